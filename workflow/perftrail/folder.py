@@ -1,0 +1,65 @@
+"""The layout of a working folder: `results/` is kept, `work/` can be deleted."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results"
+
+    @property
+    def runs(self) -> Path:
+        return self.results / "runs"
+
+    @property
+    def incoming(self) -> Path:
+        """Runs being measured. Beside the store, so that one rename stores them."""
+        return self.results / ".incoming"
+
+    @property
+    def history(self) -> Path:
+        return self.results / "history.csv"
+
+    @property
+    def plots(self) -> Path:
+        return self.results / "plots"
+
+    @property
+    def site(self) -> Path:
+        return self.results / "site"
+
+    @property
+    def front_page(self) -> Path:
+        return self.site / "index.html"
+
+    @property
+    def work(self) -> Path:
+        return self.root / "work"
+
+    @property
+    def mirrors(self) -> Path:
+        return self.work / "mirrors"
+
+    @property
+    def builds(self) -> Path:
+        return self.work / "builds"
+
+    @property
+    def cache(self) -> Path:
+        """The user's `{cache}`."""
+        return self.work / "cache"
+
+    @property
+    def turns(self) -> Path:
+        """The locks that keep other steps off a machine during a measurement."""
+        return self.work / "turns"
+
+    @property
+    def jobs(self) -> Path:
+        """One subfolder per invocation: its job descriptions, markers and step logs."""
+        return self.work / "jobs"

@@ -1,0 +1,1 @@
+"""Records, statuses, units and identities. Standard library only: every step imports this."""

@@ -1,0 +1,78 @@
+"""Base units (`s`, `B`, `1/s`, `B/s`, `J`, `W`), and showing values to people."""
+
+import re
+
+from perftrail.model.report import Better
+
+_SI = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "m": 1e-3, "": 1.0}
+_SI |= {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
+_BYTES = {prefix: _SI[prefix] for prefix in ("", "k", "K", "M", "G", "T")}
+_BYTES |= {"Ki": 2.0**10, "Mi": 2.0**20, "Gi": 2.0**30, "Ti": 2.0**40}
+_LONG = {"nano": 1e-9, "micro": 1e-6, "milli": 1e-3, "": 1.0}
+
+_UNITS: dict[str, tuple[str, float]] = {
+    **{f"{p}s": ("s", f) for p, f in _SI.items() if f <= 1},
+    **{f"{p}sec{s}": ("s", f) for p, f in _SI.items() if f <= 1 for s in ("", "s")},
+    **{f"{p}second{s}": ("s", f) for p, f in _LONG.items() for s in ("", "s")},
+    **dict.fromkeys(("min", "minute", "minutes"), ("s", 60.0)),
+    **dict.fromkeys(("h", "hour", "hours"), ("s", 3600.0)),
+    **{f"{p}B": ("B", f) for p, f in _BYTES.items()},
+    **dict.fromkeys(("byte", "bytes"), ("B", 1.0)),
+    **{f"{p}{base}": (base, f) for p, f in _SI.items() for base in "JW"},
+    **{f"{p}Wh": ("J", f * 3600) for p, f in _SI.items()},
+    **{f"{p}Hz": ("1/s", f) for p, f in _SI.items()},
+}
+_PER_ITEM = ("op", "it", "iter", "call", "item")
+_COUNTED = re.compile(r"([kKMGT]?) ?(?:ops?|flops?|FLOPs?|elem|items?|req)")
+
+
+def to_base(unit: str) -> tuple[str, float]:
+    """The base unit of `unit` and the factor that leads there. Unknown units stay as they are."""
+    unit = unit.strip().replace("\N{GREEK SMALL LETTER MU}", "\N{MICRO SIGN}")
+    if unit in _UNITS:
+        return _UNITS[unit]
+    top, _, bottom = (part.strip() for part in unit.partition("/"))
+    if top in _UNITS and bottom in _PER_ITEM:
+        return _UNITS[top]
+    per, seconds = _UNITS.get(bottom, ("", 1.0))
+    if per != "s":
+        return unit, 1.0
+    if top in _UNITS:
+        base, factor = _UNITS[top]
+        rate = {"B": "B/s", "J": "W"}.get(base)
+        return (rate, factor / seconds) if rate else (unit, 1.0)
+    if counted := _COUNTED.fullmatch(top):
+        return "1/s", _SI[counted[1]] / seconds
+    # `images/s` is a plain count; `Mbit/s` holds a prefix that must not be dropped.
+    if re.fullmatch(r"1?|[a-z]+", top) and not re.fullmatch(r"[kmgt](b|bits?)", top):
+        return "1/s", 1 / seconds
+    return f"{top}/s", 1 / seconds
+
+
+def scale(value: float, factor: float) -> float:
+    """`value * factor`, less the rounding noise that makes 9 ms 0.009000000000000001 s."""
+    return float(value) if factor == 1 else float(f"{value * factor:.15g}")
+
+
+def default_direction(base_unit: str) -> Better:
+    return Better.HIGHER if base_unit.endswith("/s") else Better.LOWER
+
+
+def display_unit(magnitude: float, unit: str) -> tuple[str, float]:
+    """The multiple of a base unit in which `magnitude` reads best, and its size."""
+    small, large = ("n", "µ", "m", ""), ("", "k", "M", "G", "T")
+    prefixes = {"s": small, "B": large, "B/s": large, "1/s": large}.get(unit)
+    if unit in ("J", "W"):
+        prefixes = small + large[1:]
+    prefix = ""
+    if prefixes and magnitude:
+        prefix = next((p for p in reversed(prefixes) if abs(magnitude) >= _SI[p]), prefixes[0])
+    return prefix + (unit.removeprefix("1") if unit == "1/s" else unit), _SI[prefix]
+
+
+def format_value(value: float, unit: str) -> str:
+    """`1.24 ms`, `3.10 GB/s`."""
+    shown, size = display_unit(float(f"{value:.3g}"), unit)
+    number = value / size
+    text = f"{number:,.0f}" if abs(number) >= 99.95 or number == 0 else f"{number:#.3g}"
+    return f"{text} {shown}".strip()

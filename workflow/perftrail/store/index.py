@@ -1,0 +1,84 @@
+"""What the store has, without opening every report every night."""
+
+import contextlib
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from pydantic import TypeAdapter, ValidationError
+
+from perftrail.disk import write_atomically
+from perftrail.folder import Folder
+from perftrail.model.jobs import RunKey
+from perftrail.model.names import params_json
+from perftrail.model.report import Purpose, Report
+from perftrail.store.read import DamagedReport, Listed, listing, load_report
+
+
+@dataclass(frozen=True)
+class Entry:
+    """As much of a report as planning needs."""
+
+    listed: Listed
+    run_id: str
+    key: RunKey
+    branch: str | None
+    purpose: Purpose
+    measured_at: datetime
+    failed: bool
+
+
+@dataclass(frozen=True)
+class Index:
+    listing: list[Listed]
+    entries: list[Entry]
+    damaged: list[str]
+
+    @cached_property
+    def newest(self) -> dict[RunKey, Entry]:
+        """The last regular run of each case and commit."""
+        ordered = sorted(self.entries, key=lambda entry: entry.measured_at)
+        return {entry.key: entry for entry in ordered if entry.purpose.is_regular}
+
+    @cached_property
+    def commits_and_branches(self) -> set[tuple[str, str | None]]:
+        return {(entry.key.commit, entry.branch) for entry in self.entries if entry.key.commit}
+
+
+def read_index(folder: Folder) -> Index:
+    """Index the store. Only reports that the cache in work/ does not know are opened."""
+    path, adapter = folder.work / "store-index-1.json", TypeAdapter(list[Entry])
+    try:
+        cached = adapter.validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        cached = []
+    known = {entry.listed: entry for entry in cached}
+    listed, entries, damaged = listing(folder), [], []
+    for run in listed:
+        try:
+            entries.append(known.get(run) or _entry(run, load_report(folder.runs / run.path)))
+        except DamagedReport as error:
+            damaged.append(str(error))
+    if entries != cached:
+        with contextlib.suppress(OSError):
+            write_atomically(path, adapter.dump_json(entries))
+    return Index(listed, entries, damaged)
+
+
+def _entry(listed: Listed, report: Report) -> Entry:
+    key = RunKey(
+        report.commit.hash if report.commit else "",
+        report.machine,
+        report.variant,
+        report.case.benchmark,
+        params_json(report.case.params),
+    )
+    return Entry(
+        listed=listed,
+        run_id=report.run_id,
+        key=key,
+        branch=report.branch,
+        purpose=report.purpose,
+        measured_at=report.measured_at,
+        failed=report.has_failed,
+    )

@@ -1,0 +1,83 @@
+"""Finding and loading stored reports."""
+
+import json
+import os
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from perftrail.errors import UserError
+from perftrail.folder import Folder
+from perftrail.model.report import FORMAT_VERSION, Report
+from perftrail.store.write import REPORT
+
+
+class DamagedReport(Exception):
+    """A stored report cannot be read. It stays where it is, and the others still load."""
+
+
+class Listed(NamedTuple):
+    """A run's folder, relative to results/runs, and what tells whether its report changed."""
+
+    path: str
+    size: int
+    modified: int
+
+
+def listing(folder: Folder) -> list[Listed]:
+    return sorted(_walk(str(folder.runs), "")) if folder.runs.is_dir() else []
+
+
+def _walk(root: str, prefix: str) -> Iterator[Listed]:
+    # Plain strings: pathlib would triple the time, and every night walks the whole store.
+    with os.scandir(f"{root}/{prefix}") as entries:
+        names = [entry.name for entry in entries if entry.is_dir() and entry.name[0] != "."]
+    for name in names:
+        try:
+            stat = os.stat(f"{root}/{prefix}{name}/{REPORT}")  # noqa: PTH116
+        except FileNotFoundError:
+            if prefix.count("/") < 2:  # below machine/commit/run lie the user's raw files
+                yield from _walk(root, f"{prefix}{name}/")
+        else:
+            yield Listed(prefix + name, stat.st_size, stat.st_mtime_ns)
+
+
+def load_report(run: Path) -> Report:
+    path = run / REPORT
+    try:
+        data = path.read_bytes()
+        report = _adapter().validate_json(data)
+    except OSError as error:
+        raise DamagedReport(f"{path} cannot be read: {error.strerror}") from None
+    except ValidationError as error:
+        _refuse_newer(path, _version_of(data))
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise DamagedReport(
+            f"{path} is damaged: {place} {first['msg']}".replace("  ", " ")
+        ) from None
+    _refuse_newer(path, report.format_version)
+    return report
+
+
+@cache
+def _adapter() -> TypeAdapter[Report]:
+    return TypeAdapter(Report)
+
+
+def _version_of(data: bytes) -> int:
+    try:
+        return int(json.loads(data)["format_version"])
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
+        return FORMAT_VERSION
+
+
+def _refuse_newer(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format version {version}, and this perftrail reads up to "
+            f"{FORMAT_VERSION}. Upgrade perftrail."
+        )

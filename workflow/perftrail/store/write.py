@@ -1,0 +1,38 @@
+"""Adding a run to the store. Nothing here can change or remove a stored one."""
+
+import json
+import os
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+
+from perftrail.folder import Folder
+from perftrail.model.jobs import RunKey
+from perftrail.model.names import digest, file_name, slug
+from perftrail.model.report import Report
+
+REPORT = "report.json"
+RUN_LOG = "run.log"
+BUILD_LOG = "build.log"
+
+
+def run_id(invocation: str, key: RunKey) -> str:
+    """Fixed by the plan, so that a job that runs twice stores its runs once."""
+    return f"{invocation}-{digest(*key)}"
+
+
+def run_folder(folder: Folder, invocation: str, key: RunKey) -> Path:
+    commit_or_day = key.commit[:12] or invocation[:8]
+    name = f"{slug(key.benchmark)}.{run_id(invocation, key)}"
+    return folder.runs / file_name(key.machine) / commit_or_day / name
+
+
+def store_run(report: Report, staged: Path, destination: Path) -> None:
+    """Add the report to the files in `staged`, and move them into the store all at once."""
+    text = json.dumps(asdict(report), indent=1, allow_nan=False, default=datetime.isoformat)
+    with (staged / REPORT).open("w") as file:
+        file.write(text + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    staged.rename(destination)
