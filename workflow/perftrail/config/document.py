@@ -1,0 +1,87 @@
+"""YAML without its surprises: `0123456`, `1.10`, `no` and `1:30` all stay as typed."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from perftrail.formats.text import FormatError
+from perftrail.model.names import as_scalar
+
+KeyPath = tuple[str | int, ...]
+
+_MAX_NODES = 1_000_000
+_QUOTING_HINT = (
+    "Indent with spaces, and put quotes around a value that starts with one of { [ * & ! % @ "
+    "or contains ': ' or ' #'."
+)
+
+
+@dataclass
+class Document:
+    data: Any = None
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+
+    def line_of(self, path: KeyPath) -> int | None:
+        """The line of a key, or of the nearest one above it that the file has."""
+        known = (path[:length] for length in range(len(path), 0, -1))
+        return next((self.lines[prefix] for prefix in known if prefix in self.lines), None)
+
+
+def parse_yaml(text: str) -> Document:
+    document = Document()
+    _refuse_invisible_indentation(text)
+    try:
+        if node := yaml.compose(text, Loader=yaml.BaseLoader):
+            document.data = _convert(node, (), document.lines)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
+        raise FormatError(f"{place}not valid YAML ({error.problem}). {_QUOTING_HINT}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise FormatError(f"line {line}: holds a control character. Delete it.") from None
+    except RecursionError:
+        raise FormatError("is nested too deeply, or an anchor refers to itself.") from None
+    return document
+
+
+def _refuse_invisible_indentation(text: str) -> None:
+    """Text pasted from a web page can be indented with what YAML takes for part of the key."""
+    if match := re.search(r"^ *[\u00a0\u2000-\u200b\u202f\u3000]", text, re.MULTILINE):
+        line = text.count("\n", 0, match.start()) + 1
+        raise FormatError(f"line {line}: indented with a non-breaking space. Use plain spaces.")
+
+
+def _convert(node: yaml.Node, path: KeyPath, lines: dict[KeyPath, int]) -> Any:
+    lines.setdefault(path, node.start_mark.line + 1)
+    if len(lines) > _MAX_NODES:
+        raise FormatError(f"expands to more than {_MAX_NODES:,} values. Use fewer aliases.")
+    if isinstance(node, yaml.SequenceNode):
+        return [_convert(item, (*path, index), lines) for index, item in enumerate(node.value)]
+    if isinstance(node, yaml.MappingNode):
+        return _mapping(node, path, lines)
+    if getattr(node, "style", None):
+        return node.value
+    return None if node.value in ("", "~", "null") else as_scalar(node.value)
+
+
+def _mapping(node: yaml.MappingNode, path: KeyPath, lines: dict[KeyPath, int]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    own: dict[str, Any] = {}
+    for key, value in node.value:
+        line = key.start_mark.line + 1
+        if not isinstance(key, yaml.ScalarNode):
+            raise FormatError(f"line {line}: a key must be a plain name. {_QUOTING_HINT}")
+        if key.value in own:
+            raise FormatError(f"line {line}: the key '{key.value}' appears twice. Keep one.")
+        if key.value != "<<":
+            lines[(*path, key.value)] = line
+            own[key.value] = _convert(value, (*path, key.value), lines)
+            continue
+        for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+            if not isinstance(source, yaml.MappingNode):
+                raise FormatError(f"line {line}: '<<' must refer to a mapping.")
+            merged = _mapping(source, path, lines) | merged
+    return merged | own

@@ -1,0 +1,190 @@
+"""The kinds of value that configuration keys take, and how each is read."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
+
+from perftrail.errors import suggest
+from perftrail.formats import READERS
+from perftrail.model.names import Value, as_scalar, as_text
+from perftrail.shell.placeholders import NAME, RESERVED_NAMES
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
+_SPAN = r"(\d+(?:\.\d+)?) *(ms|min|[smhdw]) *"
+_LONGEST = 3650 * 86400
+_SCALAR_SCHEMA = {"type": ["string", "number", "boolean"]}
+
+SELECT_FORMS = {
+    "latest": "latest",
+    "all": "all",
+    "hash": "hash=A,B",
+    "from_hash": "from_hash=A",
+    "tags": "tags[=GLOB]",
+    "version_tags": "version_tags",
+    "delay": "delay=HH:MM:SS",
+    "every": "every=24h",
+}
+
+
+@dataclass(frozen=True)
+class Select:
+    method: str
+    argument: str = ""
+
+
+@dataclass(frozen=True)
+class Rerun:
+    mode: str
+    seconds: float = 0
+
+
+def text(value: object) -> str:
+    if isinstance(value, bool | int | float | str):
+        if "\0" in as_text(value):
+            raise ValueError("holds a NUL character. Delete it.")
+        return as_text(value)
+    if value is None:
+        raise ValueError('has no value. Give one, or "" for empty text.')
+    raise ValueError(
+        f"must be text, not a {'list' if isinstance(value, list) else 'mapping'}. "
+        "If it starts with { or [, put it in quotes."
+    )
+
+
+def parse_duration(value: object) -> float:
+    """Seconds, from `90`, `1h30m` or `01:30:00`."""
+    given = text(value).strip().lower()
+    if re.fullmatch(r"\d+(\.\d+)?", given):
+        seconds = float(given)
+    elif clock := re.fullmatch(r"(\d+):(\d\d?):(\d\d?)", given):
+        seconds = float(clock[1]) * 3600 + float(clock[2]) * 60 + float(clock[3])
+    elif re.fullmatch(f"(?:{_SPAN})+", given):
+        seconds = sum(float(count) * _SECONDS[unit] for count, unit in re.findall(_SPAN, given))
+    else:
+        raise ValueError(f"'{given}' is not a duration. Write it like 90s, 20m, 1h30m or 01:30:00.")
+    if seconds > _LONGEST:
+        raise ValueError(f"'{given}' is longer than ten years. Shorten it.")
+    return seconds
+
+
+def _positive_duration(value: object) -> float:
+    if (seconds := parse_duration(value)) <= 0:
+        raise ValueError("must be longer than zero.")
+    return seconds
+
+
+def _instant(value: object) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text(value).strip())
+    except ValueError:
+        raise ValueError(
+            f"'{value}' is not a date. Write it like 2026-01-31 or 2026-01-31T18:00:00+01:00."
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _select(value: object) -> Select:
+    method, _, argument = (part.strip() for part in text(value).partition("="))
+    form = SELECT_FORMS.get(method)
+    if form is None and (method.isdigit() or re.fullmatch(r"[0-9a-f]{7,64}", method)):
+        raise ValueError("is not a method. To measure one commit, write hash=COMMIT.")
+    if form is None:
+        forms = ", ".join(SELECT_FORMS.values())
+        raise ValueError(f"'{method}' is not a method. Choose from: {forms}.")
+    if "[" not in form and ("=" in form) != bool(argument.strip(", ")):
+        raise ValueError(f"'{value}' is not complete or has a value too many. Write {form}.")
+    if method == "delay":
+        parse_duration(argument)
+    if method == "every":
+        _positive_duration(argument)
+    return Select(method, argument)
+
+
+def _rerun(value: object) -> Rerun:
+    mode, equals, argument = (part.strip() for part in text(value).partition("="))
+    if mode == "after" and equals:
+        return Rerun(mode, parse_duration(argument))
+    if mode in ("none", "failed", "all") and not equals:
+        return Rerun(mode)
+    raise ValueError(f"'{value}' is not a choice. Write none, failed, all or after=20h.")
+
+
+def _keep(value: object) -> int | None:
+    if text(value) == "all":
+        return None
+    if not text(value).isdecimal():
+        raise ValueError(f"'{value}' is not a count. Write a whole number from 0, or all.")
+    return int(text(value))
+
+
+def _value(value: object) -> Value:
+    if isinstance(value, list):
+        return [as_scalar(text(item)) for item in value]
+    return as_scalar(text(value))
+
+
+def _name(name: str) -> str:
+    if not name.strip() or not name.replace("\N{NO-BREAK SPACE}", " ").isprintable():
+        raise ValueError("must be a name on one line, not empty.")
+    return name
+
+
+def _placeholder_name(name: str) -> str:
+    if name in RESERVED_NAMES:
+        raise ValueError(f"would hide the built-in placeholder {{{name}}}. Choose another name.")
+    if not re.fullmatch(NAME, name):
+        raise ValueError("cannot be a placeholder. Use letters, digits, _ and -, letter first.")
+    return name
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("cannot be an environment variable. Use letters, digits and _.")
+    return name
+
+
+def _not_a_truth_value(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"must be a whole number, not {as_text(value)}.")
+    return value
+
+
+def as_list(value: object) -> object:
+    """One item may stand for a list of one."""
+    return value if isinstance(value, list) else [value]
+
+
+def _format(name: str) -> str:
+    if name not in READERS:
+        raise ValueError(f"'{name}' is not a format. {suggest(name, READERS)}")
+    return name
+
+
+def _or_list(schema: dict[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [schema, {"type": "array", "items": schema}]})
+
+
+Text = Annotated[str, BeforeValidator(text), WithJsonSchema(_SCALAR_SCHEMA)]
+Texts = Annotated[list[Text], BeforeValidator(as_list), _or_list(_SCALAR_SCHEMA)]
+Name = Annotated[Text, AfterValidator(_name)]
+Format = Annotated[Text, AfterValidator(_format)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_not_a_truth_value)]
+Positive = Annotated[int, Field(ge=1), BeforeValidator(_not_a_truth_value)]
+Duration = Annotated[
+    float, PlainValidator(_positive_duration), WithJsonSchema({"type": ["string", "number"]})
+]
+Instant = Annotated[datetime, PlainValidator(_instant), WithJsonSchema({"type": "string"})]
+Keep = Annotated[
+    int | None,
+    PlainValidator(_keep),
+    WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 0}, {"const": "all"}]}),
+]
+SelectText = Annotated[Select, PlainValidator(_select), WithJsonSchema({"type": "string"})]
+RerunText = Annotated[Rerun, PlainValidator(_rerun), WithJsonSchema({"type": "string"})]
+AnyValue = Annotated[Value, PlainValidator(_value), _or_list(_SCALAR_SCHEMA)]
+PlaceholderName = Annotated[str, AfterValidator(_placeholder_name)]
+Vars = dict[PlaceholderName, AnyValue]
+Env = dict[Annotated[str, AfterValidator(_variable_name)], Text]

@@ -1,0 +1,1 @@
+"""Running users' shell commands: placeholders, exact timing, and leaving nothing behind."""

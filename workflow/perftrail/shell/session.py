@@ -1,0 +1,202 @@
+"""A live bash in which a command is executed and timed, any number of times."""
+
+import contextlib
+import fcntl
+import os
+import select
+import signal
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn, Self
+
+from perftrail.model.report import Status
+from perftrail.shell.log import Log
+from perftrail.shell.processes import adopt_orphans, end_descendants
+from perftrail.shell.quoting import program_of
+
+EXIT_SKIPPED = 77
+
+_DRIVER = Path(__file__).with_name("driver.sh")
+_ORDERS, _REPLIES, _START = 200, 201, 202
+_TEARDOWN_SECONDS = 10.0
+_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Usage:
+    wall_time: float
+    user_time: float
+    system_time: float
+    peak_memory: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    reason: str = ""
+    exit_code: int | None = None
+    usage: Usage | None = None
+
+
+class _TimedOut(Exception):
+    pass
+
+
+class _ShellEnded(Exception):
+    pass
+
+
+class Session:
+    """The Python side of driver.sh.
+
+    Closing it ends every descendant of this process, so it belongs in a step's own process.
+    """
+
+    def __init__(
+        self,
+        *,
+        setup: str,
+        command: str,
+        log: Log,
+        timeout: float,
+        wrapper: str = "",
+        stdout: Path | None = None,
+    ) -> None:
+        self._arguments = [setup, command, program_of(command), wrapper, str(stdout or "")]
+        self._log = log
+        self._timeout = timeout
+        self._shell = 0
+        self._shell_exit = 0
+        self._idle = False
+        self._pipes: list[int] = []
+        self._unread = b""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            if self._idle:  # let an EXIT trap of the setup clean up
+                with contextlib.suppress(_TimedOut, _ShellEnded), _deadline(_TEARDOWN_SECONDS):
+                    self._order(b"stop\n")
+                    self._wait_for(self._shell)
+        finally:
+            end_descendants()
+            for pipe in self._pipes:
+                os.close(pipe)
+
+    def set_up(self) -> Outcome:
+        """Start the shell and run the setup in it. Execute only after this was `ok`."""
+        adopt_orphans()
+        self._spawn()
+        try:
+            with _deadline(self._timeout):
+                self._reply()
+        except _TimedOut:
+            return self._timed_out()
+        except _ShellEnded:
+            if self._shell_exit == 0:
+                return Outcome(Status.FAILED, "exited instead of returning", 0)
+            return _outcome(self._shell_exit)
+        self._idle = True
+        return Outcome(Status.OK)
+
+    def execute(self) -> Outcome:
+        self._idle = False
+        try:
+            with _deadline(self._timeout):
+                self._order(b"next\n")
+                pid = int(min(self._reply(), self._reply()))  # digits sort before "orphaned"
+                start = time.perf_counter()
+                os.write(self._start, b"\n")
+                exit_code, user, system, peak = self._wait_for(pid)
+                wall = time.perf_counter() - start
+        except _TimedOut:
+            return self._timed_out()
+        except _ShellEnded:
+            return Outcome(Status.FAILED, "the shell that ran it was ended")
+        self._idle = True
+        return _outcome(exit_code, Usage(wall, user, system, peak))
+
+    def _spawn(self) -> None:
+        orders, self._orders = os.pipe()
+        self._replies, replies = os.pipe()
+        start, self._start = os.pipe()
+        # Holding the read ends as well means that a write never meets a broken pipe.
+        self._pipes = [orders, self._orders, self._replies, replies, start, self._start]
+        # Numbers above the driver's, which a dup2 into place could otherwise overwrite.
+        sources = [
+            fcntl.fcntl(source, fcntl.F_DUPFD_CLOEXEC, _START + 1)
+            for source in (self._log.fileno(), self._log.fileno(), orders, replies, start)
+        ]
+        self._pipes += sources
+        targets = (1, 2, _ORDERS, _REPLIES, _START)
+        self._shell = os.posix_spawnp(
+            "bash",
+            ["bash", "-c", _DRIVER.read_text(), "bash", *self._arguments],
+            os.environ,
+            file_actions=[
+                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                *((os.POSIX_SPAWN_DUP2, *pair) for pair in zip(sources, targets, strict=True)),
+            ],
+            setpgroup=0,
+            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT),
+        )
+
+    def _order(self, order: bytes) -> None:
+        os.write(self._orders, order)
+
+    def _reply(self) -> bytes:
+        while b"\n" not in self._unread:
+            if select.select([self._replies], [], [], _POLL_SECONDS)[0]:
+                self._unread += os.read(self._replies, 64)
+            elif (ended := os.waitpid(self._shell, os.WNOHANG))[0]:
+                self._shell_exit = os.waitstatus_to_exitcode(ended[1])
+                raise _ShellEnded
+        line, _, self._unread = self._unread.partition(b"\n")
+        return line
+
+    def _wait_for(self, pid: int) -> tuple[int, float, float, int]:
+        while True:  # adopted daemons end here too, and must not linger as zombies
+            ended, status, usage = os.wait4(-1, 0)
+            if ended == pid:
+                code = os.waitstatus_to_exitcode(status)
+                return code, usage.ru_utime, usage.ru_stime, usage.ru_maxrss * 1024
+            if ended == self._shell:
+                raise _ShellEnded
+
+    def _timed_out(self) -> Outcome:
+        end_descendants()
+        return Outcome(Status.TIMEOUT, f"still running after {self._timeout:g} s")
+
+
+def _outcome(exit_code: int, usage: Usage | None = None) -> Outcome:
+    if exit_code == 0:
+        return Outcome(Status.OK, "", 0, usage)
+    if -exit_code in (signal.SIGTERM, signal.SIGHUP) or exit_code == 128 + signal.SIGTERM:
+        # A cancelled job has all its processes signalled, one after another. Give this step's own
+        # signal time to arrive, or the cancellation would be stored as the command's failure.
+        time.sleep(0.5)
+    if exit_code < 0:
+        name = signal.strsignal(-exit_code) or "unknown"
+        return Outcome(Status.FAILED, f"ended by signal {-exit_code} ({name})", exit_code)
+    status = Status.SKIPPED if exit_code == EXIT_SKIPPED else Status.FAILED
+    return Outcome(status, f"exit status {exit_code}", exit_code)
+
+
+@contextlib.contextmanager
+def _deadline(seconds: float) -> Iterator[None]:
+    """Interrupt a blocking call. Polling instead would blur the measured time."""
+
+    def expire(*_: object) -> NoReturn:
+        raise _TimedOut
+
+    previous = signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
