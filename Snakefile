@@ -1,0 +1,53 @@
+# perftrail: commits -> builds -> stored runs -> history.csv -> plots -> site.
+#
+# `trail` reads the configuration (config/README.md) and plans what the store still lacks.
+# docs/architecture.md has the rule graph and the guarantees.
+
+from perftrail.wiring import MEASURE_PRIORITY, RELEASE_PRIORITY, Wiring
+
+trail = Wiring(workflow)
+
+
+include: "workflow/rules/builds.smk"
+include: "workflow/rules/measure.smk"
+include: "workflow/rules/history.smk"
+include: "workflow/rules/site.smk"
+
+
+rule all:
+    """Measure what is due, then bring history, plots and site up to date."""
+    default_target: True
+    input:
+        trail.news,
+        rules.render_site.output,
+
+
+rule builds:
+    """Build what the due runs need, and keep the trees."""
+    input:
+        trail.due_builds,
+
+
+rule runs:
+    """Build, measure and store."""
+    input:
+        trail.due_runs,
+
+
+rule site:
+    """History, plots and site from the store as it is."""
+    input:
+        trail.news,
+        rules.render_site.output,
+
+
+onstart:
+    trail.on_start()
+
+
+onsuccess:
+    trail.on_success()
+
+
+onerror:
+    trail.on_error()

@@ -1,0 +1,20 @@
+# yaml-language-server: $schema=config.schema.json
+#
+# The demo. For your own project, run `perftrail init REPO` in an empty folder.
+name: wordstats
+repo: perftrail:demo  # a small repository, generated in work/demo
+select: all
+
+build:
+  command: python3 -m py_compile wordstats.py bench.py
+  paths: ["*.py"]
+
+benchmarks:
+  - name: words
+    command: python3 bench.py count {size} {output_dir}/results.json
+    matrix: {size: [5000, 20000]}
+    repeat: 2
+
+  - name: rank
+    command: python3 bench.py rank 50 {output_dir}/results.json
+    repeat: 2

@@ -1,0 +1,10 @@
+# What perftrail's steps need under `--sdm conda`. Builds and benchmarks run inside it too.
+channels:
+  - conda-forge
+dependencies:
+  - python >=3.11
+  - git
+  - jinja2 >=3.1
+  - matplotlib-base >=3.9
+  - psutil >=6
+  - pydantic >=2.11,<3

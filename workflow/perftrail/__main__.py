@@ -1,0 +1,5 @@
+"""`python -m perftrail`."""
+
+from perftrail.cli import main
+
+raise SystemExit(main())

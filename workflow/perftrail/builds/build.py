@@ -1,0 +1,79 @@
+"""The build step. A build that fails is a result: it is recorded, and the step succeeds."""
+
+import shlex
+import time
+from pathlib import Path
+
+from perftrail.builds.shelf import Shelf
+from perftrail.builds.values import common_values
+from perftrail.disk import remove_tree
+from perftrail.folder import Folder
+from perftrail.model.jobs import BuildJob, Checkout
+from perftrail.model.report import Build, Status
+from perftrail.shell import placeholders
+from perftrail.shell.log import Log
+from perftrail.shell.session import Outcome, Session
+
+
+def build(job: BuildJob, folder: Folder, threads: int) -> Build:
+    shelf, recipe, started = Shelf(folder), job.recipe, time.monotonic()
+    tree = shelf.tree(job.name)
+    shelf.remove(job.name)
+    tree.mkdir(parents=True)
+    built_in = common_values(folder, job, job.name, recipe.variant, threads)
+    values = placeholders.with_vars(built_in, recipe.vars)
+
+    with Log(shelf.log(job.name)) as log:
+        stage, command = (
+            "checkout",
+            "\n".join(_checkout_command(c) for c in job.checkouts if c.mirror),
+        )
+        outcome = _check_out(job.checkouts, command, tree, log, recipe.timeout)
+        if outcome.status is Status.OK and recipe.command:
+            stage, command = "build", placeholders.fill_command(recipe.command, values)
+            exports = placeholders.fill_exports(recipe.env, values)
+            outcome = _run(command, exports, tree, log, recipe.timeout)
+        failed = outcome.status is not Status.OK
+        if failed:
+            log.note(f"{stage}: {outcome.reason}")
+        result = Build(
+            key=job.name,
+            commit=job.commit.hash if job.commit else None,
+            command=command,
+            env={name: placeholders.fill_text(text, values) for name, text in recipe.env.items()},
+            status=outcome.status,
+            stage=stage,
+            exit_code=outcome.exit_code,
+            reason=outcome.reason,
+            duration=time.monotonic() - started,
+            log_tail=log.tail() if failed else "",
+        )
+    if failed:
+        remove_tree(tree)
+    shelf.record(result, recipe.variant)
+    return result
+
+
+def _check_out(
+    checkouts: tuple[Checkout, ...], command: str, tree: Path, log: Log, timeout: float
+) -> Outcome:
+    if problems := [checkout.problem for checkout in checkouts if checkout.problem]:
+        return Outcome(Status.FAILED, "; ".join(problems))
+    return _run(command, "", tree, log, timeout) if checkouts else Outcome(Status.OK, exit_code=0)
+
+
+def _checkout_command(checkout: Checkout) -> str:
+    """A real clone, so that `git describe` works in a build; it borrows the mirror's objects."""
+    mirror, path = shlex.quote(str(checkout.mirror)), shlex.quote(f"./{checkout.path}")
+    return (
+        f"git clone --quiet --shared --no-checkout --template= {mirror} {path}\n"
+        f"git -C {path} checkout --quiet --detach {checkout.commit}"
+    )
+
+
+def _run(command: str, exports: str, tree: Path, log: Log, timeout: float) -> Outcome:
+    log.note(command)
+    setup = f"cd {shlex.quote(str(tree))}\n{exports}"
+    with Session(setup=setup, command=command, log=log, timeout=timeout) as session:
+        outcome = session.set_up()
+        return session.execute() if outcome.status is Status.OK else outcome

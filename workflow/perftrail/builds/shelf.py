@@ -1,0 +1,60 @@
+"""Built trees on disk. A tree counts as built only once its record is there."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from perftrail.disk import remove_tree, write_atomically
+from perftrail.folder import Folder
+from perftrail.model.report import Build, Status
+
+_RECORD = "build.json"
+
+
+@dataclass(frozen=True)
+class Shelved:
+    build: Build
+    variant: str
+    finished: float
+
+
+class Shelf:
+    def __init__(self, folder: Folder) -> None:
+        self._root = folder.builds
+
+    def tree(self, key: str) -> Path:
+        return self._root / key / "tree"
+
+    def log(self, key: str) -> Path:
+        return self._root / key / "build.log"
+
+    def names(self) -> list[str]:
+        """Every folder on the shelf, finished or not."""
+        return sorted(path.name for path in self._root.glob("*/"))
+
+    def find(self, key: str) -> Shelved | None:
+        path = self._root / key / _RECORD
+        try:
+            record = json.loads(path.read_bytes())
+            build = Build(**record["build"] | {"status": Status(record["build"]["status"])})
+            return Shelved(build, record["variant"], path.stat().st_mtime)
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+
+    def usable(self) -> dict[str, Shelved]:
+        return {
+            key: shelved
+            for key in self.names()
+            if (shelved := self.find(key))
+            and shelved.build.status is Status.OK
+            and self.tree(key).is_dir()
+        }
+
+    def record(self, build: Build, variant: str) -> None:
+        record = {"variant": variant, "build": asdict(build)}
+        write_atomically(self._root / build.key / _RECORD, json.dumps(record))
+
+    def remove(self, key: str) -> None:
+        # The record goes first, so that a half-deleted tree is not taken for built.
+        (self._root / key / _RECORD).unlink(missing_ok=True)
+        remove_tree(self._root / key)

@@ -1,0 +1,70 @@
+"""`perftrail init`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from perftrail import installation
+from perftrail.cli.options import add_directory
+from perftrail.commits.address import is_url, locate, project_name, redact
+from perftrail.config import DEFAULT_FILE
+from perftrail.errors import UserError
+
+HELP = "Write a Snakefile, a commented configuration and the profiles here."
+
+_STARTER = Path(__file__).with_name("starter")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("repo", metavar="REPO", help="the path or URL of the repository to measure")
+    add_directory(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from perftrail.commits.repository import Repository
+    from perftrail.folder import Folder
+
+    root: Path = arguments.directory.resolve()
+    files = _files(_address(arguments.repo, root))
+    if taken := [str(name) for name in (DEFAULT_FILE, "Snakefile") if (root / name).exists()]:
+        raise UserError(
+            f"{root} already has {' and '.join(taken)}. Edit what is there, or use an empty folder."
+        )
+    with Repository(locate(arguments.repo, Path.cwd()), Folder(root), "REPO") as repository:
+        repository.fetch()
+    for name, content in files.items():
+        if not (root / name).exists():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(content, encoding="utf-8")
+            print(f"wrote {name}")
+    print(f"Put your build and benchmarks in {DEFAULT_FILE}, then: perftrail check; perftrail run")
+    return 0
+
+
+def _address(given: str, root: Path) -> str:
+    """As typed, unless a relative path would mean something else from the working folder."""
+    if redact(given) != given:
+        raise UserError(
+            "REPO holds a password or token, which would end up in the configuration. "
+            f"Give {redact(given)} and let a git credential helper supply it."
+        )
+    return given if is_url(given) or root == Path.cwd() else locate(given, Path.cwd())
+
+
+def _files(address: str) -> dict[Path, str]:
+    name = project_name(locate(address, Path.cwd()))
+    config = (_STARTER / "config.yaml").read_text(encoding="utf-8")
+    for key, value in (("name", name), ("repo", address)):
+        config = config.replace(
+            f"\n{key}:\n", f"\n{key}: {json.dumps(value, ensure_ascii=False)}\n"
+        )
+    profiles = installation.profiles()
+    return {
+        DEFAULT_FILE: config,
+        Path("Snakefile"): (_STARTER / "Snakefile").read_text(encoding="utf-8"),
+        Path(".gitignore"): "/work\n/results\n/.snakemake\n",
+        **{
+            "profiles" / file.relative_to(profiles): file.read_text(encoding="utf-8")
+            for file in sorted(profiles.rglob("*.yaml"))
+        },
+    }

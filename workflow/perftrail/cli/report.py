@@ -1,0 +1,28 @@
+"""`perftrail report`."""
+
+import argparse
+
+from perftrail.cli.options import add_configuration, open_folder
+from perftrail.derive import derive_all
+from perftrail.errors import warn
+from perftrail.plan import survey
+from perftrail.plan.claim import claim
+from perftrail.summary import count
+
+HELP = "Rebuild history, plots and site from the store. Measures nothing."
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_configuration(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    config, folder = open_folder(arguments)
+    with claim(folder):
+        plan = survey(config, folder)
+        for problem in plan.index.damaged:
+            warn(problem)
+        trail = derive_all(folder, plan.name, plan.lineage)
+    print(f"{count(len(plan.index.entries), 'run')} in {len(trail.series):,} series.")
+    print(f"History: {folder.history}\nSite: {folder.front_page}")
+    return 0

@@ -1,0 +1,75 @@
+"""`perftrail run`: Snakemake in this process, with short progress lines and exact exit codes."""
+
+import argparse
+import contextlib
+import io
+from pathlib import Path
+from typing import Any
+
+from perftrail import installation
+from perftrail.cli.progress import Progress
+from perftrail.config import load_config
+from perftrail.errors import EXIT_USAGE, EXIT_WORK_LEFT, UserError
+from perftrail.folder import Folder
+
+HELP = "Run the workflow, with progress and a closing summary."
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "snakemake_args",
+        nargs="*",
+        metavar="SNAKEMAKE ARGS",
+        help="targets (builds, runs, site) and any options of snakemake, "
+        "such as -n, --cores 4, --directory DIR, --configfile FILE or --config select=all",
+    )
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from snakemake.cli import args_to_api
+    from snakemake.logging import logger
+
+    parser, options = _parse(
+        ["--snakefile", str(installation.snakefile()), *arguments.snakemake_args]
+    )
+    folder = Folder(Path(options.directory or ".").resolve())
+    _check_configuration(folder, options)
+    progress = Progress(silences=not (options.dryrun or options.verbose))
+    logger.addFilter(progress)
+    try:
+        succeeded = args_to_api(options, parser)
+    except Exception as error:  # what Snakemake raises here is about its arguments
+        raise UserError(str(error)) from None
+    finally:
+        logger.removeFilter(progress)
+    if not succeeded:
+        return EXIT_WORK_LEFT if progress.has_jobs else EXIT_USAGE
+    if progress.is_executing and not progress.has_jobs and folder.front_page.exists():
+        print(f"Site: {folder.front_page}")
+    return 0
+
+
+def _parse(words: list[str]) -> tuple[Any, argparse.Namespace]:
+    from snakemake.cli import parse_args
+
+    chatter = io.StringIO()  # which profiles it uses; or, before it exits, its whole usage text
+    try:
+        with contextlib.redirect_stderr(chatter):
+            parser, options = parse_args(words)
+    except SystemExit as stop:
+        if not stop.code:
+            raise
+        complaint = chatter.getvalue().strip().rpartition("error: ")[2]
+        raise UserError(f"{complaint} (`snakemake --help` lists the options)") from None
+    return parser, options
+
+
+def _check_configuration(folder: Folder, options: argparse.Namespace) -> None:
+    """Snakemake reads a --configfile before the workflow can, and explains faults less well."""
+    from snakemake.cli import parse_config
+
+    try:
+        overrides = parse_config(options.config)
+    except ValueError as error:
+        raise UserError(f"--config: {error}") from None
+    load_config(folder.root, [Path(file) for file in options.configfile or ()], overrides)

@@ -1,0 +1,30 @@
+# `perftrail check` validates this file and lists what a run would do.
+# Every key is described in config/README.md of perftrail's source.
+name:
+repo:
+# branch: main         # default: the repository's own
+
+# latest | all | hash=A,B | from_hash=A | tags=v* | every=24h | delay=00:10:00
+select: latest
+# after: 2026-01-01
+# max_commits: 20      # a backfill then walks 20 commits further back each run
+# rerun: after=20h     # measure every night, even without a new commit
+
+# Runs once a commit, in its checked-out tree.
+# build:
+#   command: make -j{threads}
+#   paths: [src, Makefile]   # commits that agree on these share one build
+
+# Commands run in the built tree. Each gives wall_time, user_time, system_time and peak_memory.
+benchmarks:
+  - name: example      # works in any repository: replace it with your own
+    command: git ls-files > /dev/null
+    warmup: 1
+    repeat: 5
+
+  # To report figures of your own, write them to {output_dir}/results.json like this:
+  # [{"name": "parse", "value": 1.5, "unit": "ms"}]
+  # - name: compress
+  #   command: ./bench --level {level} --json {output_dir}/results.json
+  #   matrix: {level: [1, 6, 9]}
+  #   timeout: 10m

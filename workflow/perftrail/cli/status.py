@@ -1,0 +1,92 @@
+"""`perftrail status`."""
+
+import argparse
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from perftrail import locks
+from perftrail.cli.options import add_configuration, open_folder
+from perftrail.config import Config
+from perftrail.config.expand import placements
+from perftrail.errors import ConfigError, warn
+from perftrail.folder import Folder
+from perftrail.history.runs import load_runs
+from perftrail.history.series import case_trails
+from perftrail.history.trail import is_current
+from perftrail.model.names import printable
+from perftrail.plan import Plan, make_plan, survey
+from perftrail.summary import count, describe_due, describe_trouble
+
+HELP = "Show what is new, failed or stale. Works while a run is going on."
+
+STALE_AFTER = timedelta(days=2)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_configuration(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    config, folder = open_folder(arguments)
+    now = datetime.now(UTC)
+    try:
+        plan = make_plan(config, folder, now)
+        new = list(describe_due(plan, config, jobs=False))
+    except ConfigError as error:
+        if error.key != "repo" or not folder.runs.exists():
+            raise
+        plan, new = survey(config, folder), ["Unknown: the repository cannot be read."]
+    for problem in plan.index.damaged:
+        warn(problem)
+    commits = {commit for commit, _ in plan.index.commits_and_branches}
+    on = f" on {count(len(commits), 'commit')}" if commits else ""
+    print(printable(f"{plan.name}: {count(len(plan.index.entries), 'run')}{on} in the store."))
+    if any(locks.is_held(alive) for alive in folder.jobs.glob("*/alive")):
+        print("A run is going on.")
+    sections = {
+        "New": new,
+        "Failed": list(_failed(config, plan, folder)),
+        "Stale": list(_stale(config, plan, folder, now)),
+    }
+    for title, paragraphs in sections.items():
+        text = "\n".join(paragraphs or ["Nothing."])
+        print(f"\n{title}\n  " + text.replace("\n", "\n  "))
+    return 0
+
+
+def _failed(config: Config, plan: Plan, folder: Folder) -> Iterator[str]:
+    """In full what fails at its latest run; of older failures only the number."""
+    configured = {
+        (case.machine, case.variant, case.label)
+        for entry in config.benchmarks
+        for placement in placements(config, entry)
+        for case in placement.cases
+    }
+    runs = load_runs(folder, (entry.listed for entry in plan.index.newest.values())).runs
+    failing = {
+        case.latest.path
+        for case in case_trails(runs, plan.lineage)
+        if case.latest.has_failed and (case.machine, case.variant, case.name) in configured
+    }
+    yield from describe_trouble({folder.runs / p: report for p, report in runs if p in failing})
+    older = [report for path, report in runs if report.has_failed and path not in failing]
+    if commits := list(dict.fromkeys(report.commit.short for report in older if report.commit)):
+        listed = ", ".join(commits[-10:]) + (" and older" if len(commits) > 10 else "")
+        yield (
+            f"{count(len(older), 'run')} failed on earlier commits: {listed}. "
+            "`rerun=failed` tries them again."
+        )
+
+
+def _stale(config: Config, plan: Plan, folder: Folder, now: datetime) -> Iterator[str]:
+    last: dict[str, datetime] = {}
+    for entry in plan.index.entries:
+        last[entry.key.machine] = max(
+            entry.measured_at, last.get(entry.key.machine, entry.measured_at)
+        )
+    for machine in config.machines:
+        if machine in last and now - last[machine] > STALE_AFTER:
+            days = count((now - last[machine]).days, "day")
+            yield printable(f"Machine {machine} has measured nothing for {days}.")
+    if plan.index.entries and not is_current(folder, plan.name, plan.index, plan.lineage):
+        yield "History, plots and site are behind the store. `perftrail report` rebuilds them."

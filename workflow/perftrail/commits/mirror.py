@@ -1,0 +1,99 @@
+"""A private bare copy of a repository, so that the user's own is only ever read."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import git
+
+from perftrail import locks
+from perftrail.commits.address import is_url, project_name, redact
+from perftrail.model.names import digest, slug
+
+_SETTINGS = (
+    # Built trees borrow the mirror's objects, also those that a force push left behind.
+    "gc.pruneExpire=never",
+    "gc.autoDetach=false",
+    "maintenance.autoDetach=false",
+    # Give up on a server that has stalled for two minutes.
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=120",
+)
+_REFSPECS = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags", "remotes")]
+
+
+class GitError(Exception):
+    """git's own complaint, without secrets."""
+
+
+class Mirror:
+    def __init__(self, source: str, mirrors: Path) -> None:
+        self.source = source
+        self.path = mirrors / f"{slug(project_name(source))}.{digest(redact(source))}.git"
+        self._git = git.Git(mirrors)
+        self._git.update_environment(GIT_DIR=str(self.path), GIT_TERMINAL_PROMPT="0", LC_ALL="C")
+
+    def __str__(self) -> str:
+        return redact(self.source)
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / "HEAD").exists()
+
+    def fetch(self) -> None:
+        """Make branches, tags and HEAD those of the source."""
+        if not is_url(self.source) and not Path(self.source).exists():
+            raise GitError("no such folder")
+        with self._writing():
+            head = self.run("ls-remote", "--symref", "--", self.source, "HEAD")
+            deepen = "--unshallow" if self.is_shallow else "--update-shallow"
+            self.run("fetch", "--prune", "--no-tags", deepen, "--", self.source, *_REFSPECS)
+            branch = re.match(r"ref: (refs/heads/\S+)\tHEAD", head)
+            self.run("symbolic-ref", "HEAD", branch[1] if branch else "refs/heads/HEAD-is-detached")
+
+    def fetch_revision(self, revision: str) -> str:
+        """Fetch a full hash or a ref that no branch or tag leads to, and return its commit."""
+        with self._writing():
+            self.run("fetch", "--no-tags", "--", self.source, revision)
+            return self.run("rev-parse", "--verify", "FETCH_HEAD^{commit}")
+
+    @property
+    def is_shallow(self) -> bool:
+        return (self.path / "shallow").exists()
+
+    def has(self, commit: str) -> bool:
+        try:
+            return self.exists and self.run("cat-file", "-t", commit) == "commit"
+        except GitError:
+            return False
+
+    def read_object(self, name: str) -> bytes:
+        """The content of a blob or tree, through one long-lived git process."""
+        return self._git.get_object_data(name)[3]
+
+    def close(self) -> None:
+        self._git.clear_cache()
+
+    def run(self, *arguments: str) -> str:
+        options = [word for setting in _SETTINGS for word in ("-c", setting)]
+        code, output, errors = self._git.execute(
+            ["git", *options, *arguments],
+            with_extended_output=True,
+            with_exceptions=False,
+            stdout_as_string=False,
+        )
+        if code:
+            lines = [line for line in errors.splitlines() if re.match("fatal:|error:|ssh:", line)]
+            complaint = (lines or [errors or f"git {arguments[0]} failed"])[0]
+            raise GitError(redact(complaint).removeprefix("fatal: ").rstrip(". "))
+        return str(output.decode(errors="replace"))
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with locks.hold(self.path.with_suffix(".lock")):
+            # Nobody else is writing, so these were left by a git that was killed.
+            for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
+                stale.unlink()
+            self.run("init", "--quiet", "--bare", "--template=", str(self.path))
+            yield

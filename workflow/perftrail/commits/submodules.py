@@ -1,0 +1,96 @@
+"""Mirroring submodules while planning, so that a build needs no network."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from perftrail.commits.address import is_url, redact, relative_to
+from perftrail.commits.mirror import GitError, Mirror
+from perftrail.commits.trees import Trees
+from perftrail.model.jobs import Checkout
+
+_Modules = dict[str, dict[str, str]]
+
+
+class Submodules:
+    """Finds, for a commit, every repository that its tree is made of."""
+
+    def __init__(self, mirrors: Path) -> None:
+        self._folder = mirrors
+        self._mirrors: dict[str, Mirror] = {}
+        self._fetch_errors: dict[str, str] = {}
+        self._declared: dict[str, _Modules] = {}
+        self._located: dict[tuple[str, ...], Mirror | str] = {}
+
+    def close(self) -> None:
+        for mirror in self._mirrors.values():
+            mirror.close()
+
+    def checkouts(self, mirror: Mirror, commit: str, path: str = ".") -> Iterator[Checkout]:
+        """The repository itself, then its submodules, outer before inner."""
+        yield Checkout(path, commit, mirror.path)
+        for name, module in self._modules(mirror, commit).items():
+            pinned = Trees(mirror).submodule_commit(commit, module.get("path", ""))
+            if pinned is None or module.get("update") == "none":
+                continue
+            inner = str(PurePosixPath(path, module["path"]))
+            key = (mirror.source, name, module.get("url", ""), pinned)
+            if key not in self._located:
+                self._located[key] = self._locate(self._addresses(mirror, name, module), pinned)
+            if isinstance(found := self._located[key], Mirror):
+                yield from self.checkouts(found, pinned, inner)
+            else:
+                yield Checkout(inner, pinned, None, f"submodule {inner}: {found}")
+
+    def _modules(self, mirror: Mirror, commit: str) -> _Modules:
+        """The sections of .gitmodules."""
+        if (blob := Trees(mirror).blob(commit, ".gitmodules")) is None:
+            return {}
+        if blob not in self._declared:
+            modules = self._declared[blob] = {}
+            with contextlib.suppress(GitError):
+                for setting in mirror.run("config", "-z", "--blob", blob, "--list").split("\0"):
+                    key, _, value = setting.partition("\n")
+                    name, _, variable = key.removeprefix("submodule.").rpartition(".")
+                    modules.setdefault(name, {})[variable] = value
+        return self._declared[blob]
+
+    def _addresses(self, parent: Mirror, name: str, module: dict[str, str]) -> Iterator[str]:
+        """Where to look: the copy inside a local clone, the URL then, and the URL today."""
+        bases = [parent.source]
+        if not is_url(parent.source):
+            git_dir = next(
+                filter(Path.is_dir, [Path(parent.source, ".git"), Path(parent.source)]), None
+            )
+            if git_dir and ".." not in name and (git_dir / "modules" / name).is_dir():
+                yield str(git_dir / "modules" / name)
+            with contextlib.suppress(GitError):
+                file = f"--file={git_dir}/config"
+                bases.insert(0, parent.run("config", file, "remote.origin.url"))
+        today = self._modules(parent, "HEAD") if parent.has("HEAD") else {}
+        for url in filter(None, (module.get("url"), today.get(name, {}).get("url"))):
+            yield from (relative_to(base, url) for base in bases)
+
+    def _locate(self, addresses: Iterator[str], commit: str) -> Mirror | str:
+        """A mirror that has `commit`, or why there is none."""
+        problems = {}
+        for address in addresses:
+            mirror = self._mirrors.setdefault(address, Mirror(address, self._folder))
+            if not mirror.has(commit):
+                self._fetch(mirror, commit)
+            if mirror.has(commit):
+                return mirror
+            problems[redact(address)] = self._fetch_errors[address] or f"no commit {commit[:12]}"
+        tried = "; ".join(f"{address}: {problem}" for address, problem in problems.items())
+        return tried or "it has no url in .gitmodules"
+
+    def _fetch(self, mirror: Mirror, commit: str) -> None:
+        if mirror.source not in self._fetch_errors:
+            try:
+                mirror.fetch()
+                self._fetch_errors[mirror.source] = ""
+            except GitError as error:
+                self._fetch_errors[mirror.source] = str(error)
+        if not self._fetch_errors[mirror.source] and not mirror.has(commit):
+            with contextlib.suppress(GitError):
+                mirror.fetch_revision(commit)

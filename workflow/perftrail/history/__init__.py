@@ -1,0 +1,1 @@
+"""The store in commit order: as results/history.csv, and as series for plots and pages."""

@@ -1,0 +1,192 @@
+"""Runs arranged into series, each followed along one branch."""
+
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from perftrail.history.runs import Stored, series_name, series_params
+from perftrail.model.lineage import Lineage
+from perftrail.model.names import digest, file_name, label, params_json, slug
+from perftrail.model.report import Better, Commit, Report, Status
+
+AVERAGE_WINDOW = timedelta(days=30)
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """One run on a branch's trail."""
+
+    path: str
+    commit: Commit | None
+    measured_at: datetime
+    status: Status
+    reason: str
+    has_failed: bool
+    hardware: str
+    has_build_log: bool
+    tags: tuple[str, ...]
+    on_branch: bool
+
+    @property
+    def time(self) -> datetime:
+        return self.commit.time if self.commit else self.measured_at
+
+    @property
+    def is_stray(self) -> bool:
+        """Off the branch, as after a force push, and not a release either."""
+        return not self.on_branch and not self.tags
+
+
+class Point(NamedTuple):
+    stop: Stop
+    status: Status
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass
+class Series:
+    branch: str | None
+    machine: str
+    variant: str
+    name: str
+    """The benchmark with its parameters."""
+    metric: str
+    is_built_in: bool
+    plot: str
+    """The file of its plot, relative to results/plots."""
+    unit: str = ""
+    better: Better = Better.LOWER
+    points: list[Point] = field(default_factory=list)
+
+    @property
+    def standing(self) -> list[Point]:
+        return [point for point in self.points if not point.stop.is_stray] or self.points
+
+    @property
+    def latest(self) -> Point:
+        return self.standing[-1]
+
+    @property
+    def latest_measured(self) -> Point | None:
+        return next((point for point in reversed(self.standing) if point.value is not None), None)
+
+    @property
+    def average(self) -> float | None:
+        """The mean over the 30 days up to the latest point, by commit and by measuring date."""
+        last = self.latest.stop
+        values = [
+            point.value
+            for point in self.standing
+            if point.value is not None
+            and last.time - point.stop.time <= AVERAGE_WINDOW
+            and last.measured_at - point.stop.measured_at <= AVERAGE_WINDOW
+        ]
+        return statistics.mean(values) if values else None
+
+
+@dataclass
+class CaseTrail:
+    """The runs of one case on one branch, machine and variant, and the series that they give."""
+
+    branch: str | None
+    machine: str
+    variant: str
+    name: str
+    anchor: str
+    stops: list[Stop] = field(default_factory=list)
+    series: list[Series] = field(default_factory=list)
+
+    @property
+    def latest(self) -> Stop:
+        return next((stop for stop in reversed(self.stops) if not stop.is_stray), self.stops[-1])
+
+
+def case_trails(runs: list[Stored], lineage: Lineage) -> list[CaseTrail]:
+    """`runs` are in commit order. The configured branch comes first in the answer."""
+    grouped: dict[tuple[str | None, str, str, str, str], list[Stored]] = {}
+    for run in runs:
+        report = run.report
+        case = (report.machine, report.variant, report.case.benchmark)
+        for branch in _branches(report, lineage) if report.purpose.is_regular else ():
+            grouped.setdefault((branch, *case, params_json(report.case.params)), []).append(run)
+    trails = [_trail(key[0], digest(*key), its, lineage) for key, its in grouped.items()]
+    return sorted(trails, key=lambda trail: (trail.branch != lineage.branch, trail.branch or ""))
+
+
+def _branches(report: Report, lineage: Lineage) -> Iterator[str | None]:
+    """A run belongs to the branch that it was made for, and to those that descend from it."""
+    yield report.branch
+    for name, line in lineage.lines.items():
+        if name != report.branch and report.commit and report.commit.hash in line.followed:
+            yield name
+
+
+def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage) -> CaseTrail:
+    first = runs[0].report
+    name = label(first.case.benchmark, first.case.params)
+    trail = CaseTrail(branch, first.machine, first.variant, name, anchor)
+    series: dict[tuple[str, str, str], Series] = {}
+    expected: set[tuple[str, str, str]] = set()
+    for path, report in runs:
+        stop = _stop(path, report, branch, lineage)
+        trail.stops.append(stop)
+        present = set()
+        for result in report.results:
+            benchmark, params = series_name(report, result), series_params(report, result)
+            key = (benchmark, params_json(params), result.metric)
+            present.add(key)
+            if key not in series:
+                file = f"{slug(benchmark)}.{slug(result.metric)}.{digest(anchor, *key)}.png"
+                series[key] = Series(
+                    *(
+                        branch,
+                        trail.machine,
+                        trail.variant,
+                        label(benchmark, params),
+                        result.metric,
+                    ),
+                    is_built_in=not result.name,
+                    plot=f"{file_name(trail.machine)}/{file}",
+                )
+            if result.status is Status.OK:
+                _switch_unit(series[key], result.unit, result.better)
+                point = Point(stop, result.status, result.value, result.stats.min, result.stats.max)
+            else:
+                point = Point(stop, result.status)
+            series[key].points.append(point)
+        # A run that fails cannot name the results that it lacks: they are those of the run before.
+        if report.status is Status.OK:
+            expected = present
+        else:
+            for key in expected - present:
+                series[key].points.append(Point(stop, report.status))
+            expected |= present
+    trail.series = sorted(series.values(), key=lambda one: one.is_built_in)
+    return trail
+
+
+def _switch_unit(series: Series, unit: str, better: Better) -> None:
+    """Values in a unit that does not convert to the newest cannot share its axis or average."""
+    if unit != series.unit:
+        series.points = [Point(point.stop, point.status) for point in series.points]
+    series.unit, series.better = unit, better
+
+
+def _stop(path: str, report: Report, branch: str | None, lineage: Lineage) -> Stop:
+    commit, line = report.commit, lineage.lines.get(branch or "")
+    return Stop(
+        path=path,
+        commit=commit,
+        measured_at=report.measured_at,
+        status=report.status,
+        reason=report.explanation,
+        has_failed=report.has_failed,
+        hardware=report.system.hardware,
+        has_build_log=report.build is not None,
+        tags=lineage.tags.get(commit.hash, ()) if commit else (),
+        on_branch=not (commit and line) or commit.hash in line.contained,
+    )

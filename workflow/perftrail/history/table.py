@@ -1,0 +1,60 @@
+"""results/history.csv: one row per run and series."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+from perftrail.history.runs import series_name, series_params
+from perftrail.model.names import params_json
+from perftrail.model.report import Report
+
+COLUMNS = (
+    *("commit", "commit_time", "branch", "machine", "variant", "benchmark", "params", "metric"),
+    *("unit", "better", "status", "value", "n", "min", "max", "mean", "stddev"),
+    *("hardware", "purpose", "run_id", "measured_at"),
+)
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def history_csv(reports: Iterable[Report]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for report in reports:
+        writer.writerows(_rows(report))
+    return text.getvalue()
+
+
+def _rows(report: Report) -> Iterator[tuple[object, ...]]:
+    commit = report.commit
+    where = (
+        commit.hash if commit else "",
+        _timestamp(commit.time) if commit else "",
+        *map(_inert, (report.branch or "", report.machine, report.variant)),
+    )
+    when = (
+        _inert(report.system.hardware),
+        report.purpose,
+        report.run_id,
+        _timestamp(report.measured_at),
+    )
+    for result in report.results:
+        stats = result.stats
+        yield (
+            *where,
+            _inert(series_name(report, result)),
+            params_json(series_params(report, result)),
+            *(_inert(result.metric), _inert(result.unit), result.better, result.status),
+            *(result.value, len(result.samples), stats.min, stats.max, stats.mean, stats.stddev),
+            *when,
+        )
+
+
+def _inert(text: str) -> str:
+    """Keep a spreadsheet from running a name as a formula. Removing the added ' undoes it."""
+    return f"'{text}" if text.lstrip("'").startswith(_FORMULA_STARTS) else text
+
+
+def _timestamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

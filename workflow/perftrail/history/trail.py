@@ -1,0 +1,68 @@
+"""The history step, and the record that tells whether what it derived is still current."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from perftrail import __version__
+from perftrail.disk import write_atomically
+from perftrail.folder import Folder
+from perftrail.history.runs import load_runs
+from perftrail.history.series import CaseTrail, Series, case_trails
+from perftrail.history.table import history_csv
+from perftrail.model.lineage import Lineage
+from perftrail.model.names import digest
+from perftrail.store.index import Index
+from perftrail.store.read import Listed, listing
+
+
+@dataclass(frozen=True)
+class Trail:
+    """All that plots and pages show."""
+
+    project: str
+    cases: list[CaseTrail]
+    damaged: list[str]
+    fingerprint: str
+
+    @property
+    def series(self) -> list[Series]:
+        return [series for case in self.cases for series in case.series]
+
+
+def write_history(folder: Folder, project: str, lineage: Lineage) -> Trail:
+    _stamp(folder).unlink(missing_ok=True)
+    listed = listing(folder)
+    loaded = load_runs(folder, listed)
+    reports = [run.report for run in loaded.runs]
+    write_atomically(folder.history, history_csv(reports))
+    commits = {report.commit.hash for report in reports if report.commit}
+    return Trail(
+        project=project,
+        cases=case_trails(loaded.runs, lineage),
+        damaged=[text.replace(f"{folder.root}/", "") for text in loaded.damaged],
+        fingerprint=_fingerprint(project, listed, lineage, commits),
+    )
+
+
+def mark_current(folder: Folder, trail: Trail) -> None:
+    """The last act of deriving: history, plots and site now all show `trail`."""
+    write_atomically(_stamp(folder), trail.fingerprint)
+
+
+def is_current(folder: Folder, project: str, index: Index, lineage: Lineage) -> bool:
+    if not all(path.exists() for path in (folder.history, folder.plots, folder.front_page)):
+        return False
+    commits = {commit for commit, _ in index.commits_and_branches}
+    fingerprint = _fingerprint(project, index.listing, lineage, commits)
+    return _stamp(folder).exists() and _stamp(folder).read_bytes() == fingerprint.encode()
+
+
+def _fingerprint(
+    project: str, listed: list[Listed], lineage: Lineage, commits: Collection[str]
+) -> str:
+    return digest(__version__, project, listed, lineage.facts_about(commits))
+
+
+def _stamp(folder: Folder) -> Path:
+    return folder.results / ".derived-from"

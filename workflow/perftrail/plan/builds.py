@@ -1,0 +1,133 @@
+"""Which builds the due runs need, and which built trees stay afterwards."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from perftrail.builds.shelf import Shelf, Shelved
+from perftrail.commits.choice import Choice
+from perftrail.commits.repository import Repository
+from perftrail.commits.submodules import Submodules
+from perftrail.config.expand import recipe
+from perftrail.config.schema import Config
+from perftrail.errors import ConfigError
+from perftrail.folder import Folder
+from perftrail.model.jobs import SUITE, BuildJob, Checkout, Recipe
+from perftrail.model.names import digest, slug
+from perftrail.model.report import Commit
+from perftrail.shell.placeholders import names_used
+
+_Rank = tuple[bool, int, float]
+
+
+@dataclass
+class BuildPlan:
+    jobs: dict[str, BuildJob] = field(default_factory=dict)
+    """The builds to make, most urgent first."""
+    released: list[str] = field(default_factory=list)
+    """Trees to delete when their last job has ended."""
+    surplus: list[str] = field(default_factory=list)
+    """Folders on the shelf that are neither needed nor kept."""
+
+
+class BuildPlanner:
+    """Ask it for the suite first, then for builds from the newest commit to the oldest."""
+
+    def __init__(
+        self, config: Config, folder: Folder, choice: Choice | None, submodules: Submodules
+    ) -> None:
+        self._recipes = {variant: recipe(config, variant) for variant in config.variants}
+        self._folder, self._choice, self._submodules = folder, choice, submodules
+        self._shelved = Shelf(folder).usable()
+        self._wanted: dict[str, BuildJob] = {}
+        self._suite: BuildJob | None = None
+        for variant, its in self._recipes.items():
+            key = f"variants.{variant}." if config.variants[variant].build.paths else ""
+            self._check_paths(f"{key}build.paths", its.paths)
+
+    def pin_suite(self, repository: Repository, commit: str) -> None:
+        checkouts = tuple(self._submodules.checkouts(repository.mirror, commit))
+        key = f"suite-{digest(str(self._folder.root), commit)}"
+        self._suite = BuildJob(
+            key, Recipe(SUITE), repository.graph.commits[commit], None, checkouts
+        )
+
+    def want_suite(self) -> str | None:
+        return self._wanted.setdefault(self._suite.name, self._suite).name if self._suite else None
+
+    def want(self, variant: str, commit: Commit | None, version: str | None) -> str | None:
+        """The key of the build for a commit. None if there is nothing to check out or build."""
+        its = self._recipes[variant]
+        if commit is None and not its.command:
+            return None
+        used = names_used([its.command, *its.env.values()], its.vars) if its.command else set()
+        suite = self.want_suite() if "suite" in used else None
+        fingerprint = digest(
+            str(self._folder.root),  # a built tree does not survive a move
+            variant,
+            (its.command, its.env) if its.command else None,
+            {name: its.vars[name] for name in used & its.vars.keys()},
+            version if "version" in used else None,
+            suite,
+            self._source(commit, its.paths),
+        )
+        key = f"{slug(variant)}-{fingerprint}"
+        if key not in self._wanted:
+            checkouts: tuple[Checkout, ...] = ()
+            if commit and self._choice and not self._is_built(key, commit):
+                mirror = self._choice.repository.mirror
+                checkouts = tuple(self._submodules.checkouts(mirror, commit.hash))
+            self._wanted[key] = BuildJob(key, its, commit, version, checkouts, suite)
+        return key
+
+    def finish(self) -> BuildPlan:
+        kept = set(self._kept())
+        return BuildPlan(
+            jobs={k: job for k, job in self._wanted.items() if not self._is_built(k, job.commit)},
+            released=[key for key in self._wanted if key not in kept],
+            surplus=[
+                key
+                for key in Shelf(self._folder).names()
+                if key not in kept and key not in self._wanted
+            ],
+        )
+
+    def _is_built(self, key: str, commit: Commit | None) -> bool:
+        """Without a repository nothing says that last night's build is still current."""
+        return commit is not None and key in self._shelved
+
+    def _source(self, commit: Commit | None, paths: tuple[str, ...]) -> object:
+        if commit is None or self._choice is None:
+            return None
+        trees = self._choice.repository.trees
+        contents = [found for path in paths for found in trees.contents(commit.hash, path)]
+        return contents or commit.hash
+
+    def _check_paths(self, key: str, paths: tuple[str, ...]) -> None:
+        for path in paths:
+            if self._choice and not self._choice.is_anywhere(path):
+                raise ConfigError(
+                    key,
+                    f"'{path}' matches nothing on '{self._choice.branch}' or in a selected commit. "
+                    "Give paths from the top of the repository.",
+                )
+
+    def _kept(self) -> Iterable[str]:
+        if self._suite:
+            yield self._suite.name
+        for variant, its in self._recipes.items():
+            ranks = {
+                key: self._rank(shelved.build.commit, shelved)
+                for key, shelved in self._shelved.items()
+                if shelved.variant == variant
+            }
+            for key, job in self._wanted.items():
+                if job.recipe is its:
+                    ranks[key] = self._rank(job.commit.hash if job.commit else None, None)
+            yield from sorted(ranks, key=ranks.__getitem__, reverse=True)[: its.keep]
+
+    def _rank(self, commit: str | None, shelved: Shelved | None) -> _Rank:
+        """Commits on the branch before others, newer before older, tonight's before earlier."""
+        finished = shelved.finished if shelved else float("inf")
+        if self._choice and commit in self._choice.on_branch:
+            return True, self._choice.repository.graph.commits[commit].generation, finished
+        return False, 0, finished

@@ -1,0 +1,53 @@
+"""Taking a working folder for one invocation, and clearing away what earlier ones left."""
+
+import os
+from contextlib import ExitStack
+
+from perftrail import locks
+from perftrail.builds.shelf import Shelf
+from perftrail.disk import remove_tree
+from perftrail.errors import BusyError, UserError
+from perftrail.folder import Folder
+from perftrail.invocation import Invocation
+from perftrail.plan.planner import Plan
+
+
+def claim(folder: Folder) -> ExitStack:
+    """Lock results/ and work/, either of which may be a link shared with another folder."""
+    with ExitStack() as held:
+        for place in dict.fromkeys((folder.results.resolve(), folder.work.resolve())):
+            path = place / ".lock"
+            try:
+                lock = held.enter_context(locks.hold(path, wait=False))
+            except BlockingIOError:
+                raise BusyError(
+                    f"another perftrail ({path.read_text()}) is working in {place}. "
+                    "It was left alone; try again when it has finished."
+                ) from None
+            except OSError as error:
+                raise UserError(
+                    f"cannot write to {place}: {error.strerror}. "
+                    "Make it a writable folder, or work elsewhere with --directory."
+                ) from None
+            lock.truncate(0)
+            print(f"process {os.getpid()} on {os.uname().nodename}", end="", file=lock, flush=True)
+        return held.pop_all()
+
+
+def sweep(folder: Folder, plan: Plan) -> None:
+    """Only under a claim: nothing that this deletes can then be in use."""
+    remove_tree(folder.incoming)
+    remove_tree(folder.jobs)
+    for key in plan.builds.surplus:
+        Shelf(folder).remove(key)
+
+
+def publish_plan(invocation: Invocation, plan: Plan) -> None:
+    for shared in (invocation.folder.cache, invocation.folder.turns):
+        shared.mkdir(parents=True, exist_ok=True)
+    invocation.save("invocation", invocation)
+    invocation.save("outlook", (plan.name, plan.lineage))
+    for build in plan.builds.jobs.values():
+        invocation.save(f"build/{build.name}", build)
+    for measurement in plan.measurements:
+        invocation.save(f"measure/{measurement.name}", measurement)

@@ -1,0 +1,122 @@
+"""From a configuration, a repository and a store to a plan. All fetching happens here."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from perftrail.commits.address import locate, project_name, redact
+from perftrail.commits.choice import Choice
+from perftrail.commits.lineage import trace
+from perftrail.commits.repository import Repository
+from perftrail.commits.submodules import Submodules
+from perftrail.config.expand import chosen_placements
+from perftrail.config.schema import Config, SuiteConfig
+from perftrail.errors import ConfigError, warn
+from perftrail.folder import Folder
+from perftrail.model.jobs import MeasureJob, Project
+from perftrail.model.lineage import Lineage
+from perftrail.model.names import digest, slug
+from perftrail.model.report import Commit, Suite
+from perftrail.plan.builds import BuildPlan, BuildPlanner
+from perftrail.plan.pending import Due, due_commits
+from perftrail.store.index import Index, read_index
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    index: Index
+    lineage: Lineage
+    selected: list[Commit] = field(default_factory=list)
+    deferred: int = 0
+    """Commits that lack results and are left for later by `max_commits`."""
+    builds: BuildPlan = field(default_factory=BuildPlan)
+    measurements: list[MeasureJob] = field(default_factory=list)
+    """Newest commit first."""
+
+
+def make_plan(config: Config, folder: Folder, now: datetime) -> Plan:
+    index, name = read_index(folder), _name(config, folder)
+    with ExitStack() as stack:
+        choice = None
+        if config.repo:
+            repository = stack.enter_context(Repository(config.repo, folder))
+            repository.fetch()
+            choice = Choice(config, repository, now)
+        submodules = stack.enter_context(closing(Submodules(folder.mirrors)))
+        builds = BuildPlanner(config, folder, choice, submodules)
+        suite = _pin_suite(config.suite, folder, builds) if config.suite else None
+        project = Project(name, config.repo and redact(config.repo), config.metadata, suite)
+
+        commits = choice.commits if choice else [None]
+        waiting = due_commits(commits, chosen_placements(config), index.newest, config.rerun, now)
+        due = list(itertools.islice(waiting, config.max_commits))
+        measurements = list(_measurements(due, project, choice, builds))
+
+        lineage = Lineage()
+        if choice:
+            planned = {(job.commit.hash, job.branch) for job in measurements if job.commit}
+            runs = index.commits_and_branches | planned
+            lineage = trace(choice.repository, choice.branch, runs, config.first_parent)
+        return Plan(
+            name=name,
+            index=index,
+            lineage=lineage,
+            selected=choice.commits if choice else [],
+            deferred=sum(1 for _ in waiting),
+            builds=builds.finish(),
+            measurements=measurements,
+        )
+
+
+def survey(config: Config, folder: Folder) -> Plan:
+    """A plan that measures nothing. It needs only the store, and uses the repository if it can."""
+    index, lineage = read_index(folder), Lineage()
+    if config.repo:
+        with Repository(config.repo, folder) as repository:
+            try:
+                repository.fetch()
+            except ConfigError as error:
+                warn(f"{error} Going on with what is known of its branches.")
+            if repository.mirror.exists and repository.branches:
+                branch = repository.branch(config.branch, "branch")
+                lineage = trace(repository, branch, index.commits_and_branches, config.first_parent)
+    return Plan(_name(config, folder), index, lineage)
+
+
+def _name(config: Config, folder: Folder) -> str:
+    return config.name or project_name(locate(config.repo or ".", folder.root))
+
+
+def _pin_suite(suite: SuiteConfig, folder: Folder, builds: BuildPlanner) -> Suite:
+    with Repository(suite.repo, folder, "suite.repo") as repository:
+        repository.fetch()
+        ref = suite.ref or repository.branch(None, "suite.ref")
+        commit = repository.resolve(ref, "suite.ref", "HEAD")
+        builds.pin_suite(repository, commit)
+    return Suite(redact(suite.repo), ref, commit)
+
+
+def _measurements(
+    due: list[Due], project: Project, choice: Choice | None, builds: BuildPlanner
+) -> Iterator[MeasureJob]:
+    versions = choice.versions([d.commit for d in due if d.commit]) if choice else {}
+    for commit, placements in ((d.commit, d.placements) for d in due):
+        version = versions[commit.hash] if commit else None
+        branch = choice.branch_of(commit) if choice and commit else None
+        for placement in placements:
+            entry = placement.entry.name
+            skip = choice.skip_reason(entry, commit) if choice and commit else None
+            yield MeasureJob(
+                name=f"{slug(entry)}-{digest(*placement.cases[0].key(commit))}",
+                project=project,
+                commit=commit,
+                branch=branch,
+                version=version,
+                cases=placement.cases,
+                suite=None if skip else builds.want_suite(),
+                build=None if skip else builds.want(placement.variant, commit, version),
+                skip=skip,
+            )

@@ -1,0 +1,58 @@
+"""What each rule runs. A step imports only what it uses: a backfill starts thousands."""
+
+from collections.abc import Callable
+
+from perftrail.invocation import Invocation
+
+
+def build(invocation: Invocation, key: str, threads: str) -> None:
+    from perftrail.builds.build import build
+
+    build(invocation.load(f"build/{key}"), invocation.folder, int(threads))
+
+
+def measure(invocation: Invocation, name: str) -> None:
+    from perftrail.measure.measure import measure
+    from perftrail.steps.quiet import wait_until_idle
+
+    job = invocation.load(f"measure/{name}")
+    if invocation.is_on_this_host:
+        wait_until_idle(invocation.pid)
+    measure(job, invocation)
+
+
+def release_build(invocation: Invocation, key: str) -> None:
+    from perftrail.builds.shelf import Shelf
+
+    Shelf(invocation.folder).remove(key)
+
+
+def write_history(invocation: Invocation) -> None:
+    from perftrail.history.trail import write_history
+
+    invocation.save("trail", write_history(invocation.folder, *invocation.load("outlook")))
+
+
+def draw_plots(invocation: Invocation, threads: str) -> None:
+    from perftrail.plots import draw_plots
+
+    draw_plots(invocation.load("trail").series, invocation.folder.plots, int(threads))
+
+
+def render_site(invocation: Invocation) -> None:
+    from perftrail.history.trail import mark_current
+    from perftrail.site import render_site
+
+    trail = invocation.load("trail")
+    render_site(trail, invocation.folder.site)
+    mark_current(invocation.folder, trail)
+
+
+STEPS: dict[str, Callable[..., None]] = {
+    "build": build,
+    "measure": measure,
+    "release_build": release_build,
+    "write_history": write_history,
+    "draw_plots": draw_plots,
+    "render_site": render_site,
+}

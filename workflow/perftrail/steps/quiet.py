@@ -1,0 +1,28 @@
+"""Letting Snakemake finish its bookkeeping before a measurement starts."""
+
+import time
+from pathlib import Path
+
+_LONGEST_WAIT = 5.0
+_PAUSE = 0.002
+_LOOKS = 3
+
+
+def wait_until_idle(pid: int) -> None:
+    """Return when no thread of the process has been busy for a few looks in a row.
+
+    The end of one job both frees the machine for the next measurement and wakes the scheduler,
+    which on a large backfill then works for longer than this step takes to start.
+    """
+    idle_looks, give_up = 0, time.monotonic() + _LONGEST_WAIT
+    while idle_looks < _LOOKS and time.monotonic() < give_up:
+        idle_looks = 0 if _is_busy(pid) else idle_looks + 1
+        time.sleep(_PAUSE)
+
+
+def _is_busy(pid: int) -> bool:
+    try:
+        stats = [(task / "stat").read_bytes() for task in Path(f"/proc/{pid}/task").iterdir()]
+    except OSError:  # a thread has just ended, or the whole process
+        return Path(f"/proc/{pid}").exists()
+    return any(stat.rpartition(b") ")[2].startswith((b"R", b"D")) for stat in stats)

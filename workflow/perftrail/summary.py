@@ -1,0 +1,127 @@
+"""Telling the user what was stored, what failed and what is left."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from perftrail.config import Config
+from perftrail.invocation import Invocation
+from perftrail.model.jobs import MeasureJob, whereabouts
+from perftrail.model.names import label, printable
+from perftrail.model.report import Build, Commit, Report, Status
+from perftrail.plan import Plan
+from perftrail.store.read import load_report
+from perftrail.store.write import BUILD_LOG, RUN_LOG, run_folder
+
+_RUN_TAIL_LINES = 3
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def nothing_due(plan: Plan, config: Config) -> str:
+    if config.repo and not plan.selected:
+        return (
+            f"Nothing to measure: `select: {config.select.method}` finds no commit. "
+            "See `select`, `branch`, `main_branch`, `after`, `before` and `version`."
+        )
+    what = count(len(plan.selected), "selected commit") if config.repo else "these benchmarks"
+    return f"Nothing to measure: the store has every run of {what}."
+
+
+def describe_due(plan: Plan, config: Config, *, jobs: bool) -> Iterator[str]:
+    """The commits to come, newest first; with `jobs`, what will be done on each."""
+    if not plan.measurements:
+        yield nothing_due(plan, config)
+        return
+    by_commit: dict[Commit | None, list[MeasureJob]] = {}
+    for job in plan.measurements:
+        by_commit.setdefault(job.commit, []).append(job)
+    unlisted = dict(plan.builds.jobs)
+    for commit, its in by_commit.items():
+        yield printable(
+            f"{commit.short} {commit.time:%Y-%m-%d} {commit.subject}" if commit else "Now"
+        )
+        for job in its if jobs else ():
+            yield from (f"  {unlisted.pop(key).title}" for key in job.needs if key in unlisted)
+            cases = f": {count(len(job.cases), 'case')}" if len(job.cases) > 1 else ""
+            yield printable(f"  {job.title}{f': {job.skip}' if job.skip else cases}")
+    runs = count(sum(len(job.cases) for job in plan.measurements), "run")
+    on = f" on {len(by_commit):,} of {count(len(plan.selected), 'selected commit')}"
+    yield f"To come: {count(len(plan.builds.jobs), 'build')} and {runs}{on if config.repo else ''}."
+    yield from _deferred(plan)
+
+
+def closing_summary(invocation: Invocation, plan: Plan) -> Iterator[str]:
+    """What became of the planned runs."""
+    places = [
+        run_folder(invocation.folder, invocation.id, case.key(job.commit))
+        for job in reversed(plan.measurements)
+        for case in job.cases
+    ]
+    stored = {place: load_report(place) for place in places if place.exists()}
+    yield from describe_trouble(stored)
+    if stored:
+        statuses = Counter(report.status for report in stored.values())
+        commits = {report.commit.hash for report in stored.values() if report.commit}
+        on = f" on {count(len(commits), 'commit')}" if commits else ""
+        tally = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status])
+        yield f"Stored {count(len(stored), 'run')}{on}: {tally}."
+    if left := len(places) - len(stored):
+        yield f"{count(left, 'run')} still pending. The same command takes up what is left."
+    yield from _deferred(plan)
+
+
+def _deferred(plan: Plan) -> Iterator[str]:
+    if plan.deferred:
+        yield f"max_commits leaves {count(plan.deferred, 'older commit')} for later."
+
+
+def broken_steps(invocation: Invocation) -> Iterator[str]:
+    """A step writes to its log only when perftrail itself, not a benchmark, could not go on."""
+    for log in sorted(invocation.path.rglob("*.log")):
+        if lines := log.read_text(errors="replace").strip().splitlines():
+            yield f"A step did not finish: {printable(lines[-1])}\n  log: {log}"
+
+
+def describe_trouble(reports: dict[Path, Report]) -> Iterator[str]:
+    """A paragraph for each failed build, and for each other run that is not simply ok."""
+    broken: dict[tuple[str, str], list[Path]] = {}
+    for place, report in reports.items():
+        if report.status is Status.BUILD_FAILED and report.build:
+            commit = report.commit.hash if report.commit else ""
+            broken.setdefault((report.build.key, commit), []).append(place)
+    firsts = {places[0]: len(places) for places in broken.values()}
+    for place, report in reports.items():
+        if place in firsts and report.build:
+            yield "\n".join(_failed_build(place, report, report.build, firsts[place]))
+        elif report.status is not Status.BUILD_FAILED and report.explanation:
+            yield "\n".join(_failed_run(place, report))
+
+
+def _failed_build(place: Path, report: Report, build: Build, runs: int) -> Iterator[str]:
+    where = whereabouts(report.commit, "default", report.variant)
+    yield printable(f"build_failed{where}{_subject(report)}")
+    yield printable(f"  stage {build.stage}: {build.reason}, which stops {count(runs, 'run')}")
+    yield "  command: " + "\n           ".join(map(printable, build.command.splitlines()))
+    yield from _quoted(build.log_tail.splitlines())
+    yield f"  log: {place / BUILD_LOG}"
+
+
+def _failed_run(place: Path, report: Report) -> Iterator[str]:
+    name = label(report.case.benchmark, report.case.params)
+    where = whereabouts(report.commit, report.machine, report.variant)
+    status = "partly failed" if report.status is Status.OK else report.status
+    yield printable(f"{status}: {name}{where}{_subject(report)}")
+    yield printable(f"  {report.explanation}")
+    yield from _quoted(report.log_tail.splitlines()[-_RUN_TAIL_LINES:])
+    yield f"  log: {place / RUN_LOG}"
+
+
+def _subject(report: Report) -> str:
+    return f' "{report.commit.subject[:72]}"' if report.commit else ""
+
+
+def _quoted(lines: Iterable[str]) -> Iterator[str]:
+    return (f"  | {printable(line)[:200]}" for line in lines)

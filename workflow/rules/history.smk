@@ -1,0 +1,28 @@
+# In:  the store.
+# Out: results/history.csv, and the same runs as series for the plots and the site.
+
+
+rule notice_store:
+    """Asked for when the store changed without a measurement, as when runs were copied in."""
+    output:
+        touch(f"{trail.jobs}/store_changed.done"),
+    localrule: True
+
+
+rule write_history:
+    input:
+        trail.news,
+    output:
+        table="results/history.csv",
+        series=f"{trail.jobs}/trail.pickle",
+    log:
+        f"{trail.jobs}/write_history.log",
+    localrule: True
+    conda:
+        "../../envs/perftrail.yaml"
+    params:
+        step=trail.step("write_history"),
+    message:
+        "write results/history.csv"
+    shell:
+        "{params.step:q} 2> {log:q}"
