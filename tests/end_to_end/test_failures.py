@@ -1,0 +1,109 @@
+"""Bad input, bad commits and interruptions, through the real commands."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.helpers import BIN, entry, is_running, wait_until
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "message"),
+    [
+        ("snakemake", ["--config", "selct=all"], "selct: unknown key. Did you mean 'select'?"),
+        ("snakemake", ["--config", "branch=x"], "has no branch 'x'"),
+        ("perftrail", ["run", "--config", "select=hash=0123456"], "has no commit '0123456'"),
+        ("perftrail", ["run", "--configfile", "absent.yaml"], "absent.yaml does not exist"),
+        ("perftrail", ["run", "--no-such-flag"], "unrecognized arguments: --no-such-flag"),
+        ("perftrail", ["run", "no-such-target"], "no-such-target"),
+    ],
+)
+def test_bad_input_stops_before_any_job(project, repo, tool, arguments, message):
+    repo.commit()
+    output = getattr(project, tool)(*arguments, expect=2)
+    assert message in output
+    assert "Traceback" not in output
+    assert not project.folder.builds.exists()
+
+
+def test_failures_are_results_and_the_summary_names_each_with_its_log(project, repo):
+    broken, fine = repo.commits(2)
+    project.configure(
+        select="all",
+        build={"command": "echo looking for two; grep -q 2 n"},
+        benchmarks=[
+            entry("exit 3", "fails"),
+            entry("sleep 600", "hangs", timeout="200ms"),
+            entry("exit 77", "skips"),
+            entry(name="works"),
+        ],
+    )
+    output = project.perftrail("run")
+    assert [(row["commit"], row["status"]) for row in project.history()][:4] == [
+        (broken, "build_failed")
+    ] * 4
+    assert {row["benchmark"]: row["status"] for row in project.history()[4:]} == {
+        "fails": "failed",
+        "hangs": "timeout",
+        "skips": "skipped",
+        "works": "ok",
+    }
+    for words in (
+        f"build_failed at {broken[:8]}",
+        "stage build: exit status 1, which stops 4 runs",
+        "command: echo looking for two; grep -q 2 n\n  | looking for two",
+        *(
+            f"{what} at {fine[:8]}"
+            for what in ("failed: fails", "timeout: hangs", "skipped: skips")
+        ),
+        "Stored 8 runs on 2 commits: 1 ok, 1 failed, 1 timeout, 1 skipped, 4 build_failed.",
+        "[13/13] render results/site",
+    ):
+        assert words in output
+    logs = [line.removeprefix("  log: ") for line in output.splitlines() if "  log: " in line]
+    assert [os.path.isfile(log) for log in logs] == [True] * 4  # noqa: PTH113
+
+
+def test_a_lost_job_keeps_its_finished_cases_and_the_site_is_still_made(project, repo):
+    repo.commit()
+    kill_the_step = "if [ {n} = 2 ] && mkdir {root}/once; then kill -KILL $PPID; sleep 600; fi"
+    project.configure(benchmarks=[entry(kill_the_step, matrix={"n": [1, 2]})])
+    output = project.perftrail("run", expect=4)
+    assert "1 run still pending" in output
+    assert [row["params"] for row in project.history()] == ['{"n": 1}']
+    assert project.folder.front_page.exists()
+    assert [report.case.params for report in project.work()] == [{"n": 2}]
+
+
+@pytest.mark.parametrize(
+    ("send", "number"),
+    [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGKILL), (os.killpg, signal.SIGINT)],
+    ids=["kill-snakemake", "kill-its-group", "ctrl-c"],
+)
+def test_an_interrupted_backfill_leaves_no_process_and_resumes(project, repo, send, number):
+    commits = repo.commits(3)
+    daemon = "setsid sleep 600 & echo $! $BASHPID > {root}/pids; sleep 600"
+    hang_once = f"if [ $(cat n) = 2 ] && mkdir {{root}}/once; then {daemon}; fi"
+    project.configure(select="all", benchmarks=[entry(hang_once)])
+    with subprocess.Popen(
+        [BIN / "perftrail", "run", "runs", "--cores", "1"],
+        cwd=project.root,
+        start_new_session=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as night:
+        try:
+            wait_until(lambda: project.lines("pids"))
+            if number == signal.SIGINT:
+                assert "another perftrail" in project.perftrail("run", expect=4)
+        finally:
+            send(night.pid, number)
+    wait_until(lambda: not any(map(is_running, project.lines("pids")[0].split())))
+    assert [report.commit.hash for report in project.reports()] == commits[2:]
+
+    project.perftrail("run", "runs")
+    assert [(r.commit.hash, r.status) for r in project.reports()] == [(c, "ok") for c in commits]
+    assert not project.folder.incoming.exists()

@@ -1,0 +1,92 @@
+"""Setting up as a new user does. These install packages, so they are slow."""
+
+import csv
+import os
+import shutil
+import statistics
+import sys
+
+import pytest
+
+from tests.helpers import CHECKOUT, Repo, run
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A repository of the checkout's files as they are now, committed or not."""
+    copy = Repo(tmp_path / "perftrail")
+    listed = run(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], CHECKOUT)
+    for name in listed.split("\0")[:-1]:
+        if os.path.lexists(CHECKOUT / name):
+            (copy.path / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, copy.path / name, follow_symlinks=False)
+    copy.git("add", "--all")
+    copy.git("commit", "-qm", "snapshot")
+    return copy
+
+
+def history(folder):
+    with (folder / "results/history.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_make_demo_measures_the_story_that_it_promises(clone, monkeypatch):
+    for name in ("MAKEFLAGS", "VENV"):
+        monkeypatch.delenv(name, raising=False)
+    output = run(["make", "demo", f"PYTHON={sys.executable}"], clone.path)
+    assert f"Site: {clone.path}/results/site/index.html" in output
+    rows = history(clone.path)
+    assert {row["status"] for row in rows} == {"ok", "failed", "build_failed"}
+
+    def ratio(benchmark, params):
+        values = [
+            float(r["min"]) for r in rows if (r["benchmark"], r["params"]) == (benchmark, params)
+        ]
+        return statistics.median(values[-3:]) / statistics.median(values[:3])
+
+    assert ratio("words/count", '{"size": 20000}') > 2
+    assert ratio("rank/top", "{}") < 0.5
+    assert clone.git("status", "--porcelain") == ""
+
+    for made in ("results", "work"):
+        shutil.rmtree(clone.path / made)
+    assert "Site: " in run([clone.path / ".venv/bin/snakemake"], clone.path)
+    outline = [
+        sorted((r["commit"], r["status"]) for r in one) for one in (rows, history(clone.path))
+    ]
+    assert outline[0] == outline[1]
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_perftrail_works_without_the_checkout(clone, repo, tmp_path, source):
+    tools, folder = tmp_path / "venv/bin", tmp_path / "my benchmarks"
+    run([sys.executable, "-m", "venv", tools.parent], tmp_path)
+    package = f"git+{clone.path.as_uri()}"
+    if source == "wheel":
+        run([tools / "pip", "wheel", "--no-deps", clone.path], tmp_path)
+        (package,) = tmp_path.glob("perftrail-*.whl")
+    run([tools / "pip", "install", "-c", clone.path / "constraints.txt", package], tmp_path)
+    shutil.rmtree(clone.path)
+    folder.mkdir()
+
+    def perftrail(*arguments):
+        return run([tools / "perftrail", *arguments], folder)
+
+    first = repo.commit()
+    perftrail("init", "../the repo")
+    assert f"measure example at {first[:8]}" in perftrail("check")
+    assert "Stored 1 run on 1 commit: 1 ok." in perftrail("run")
+    second = repo.commit()
+    assert second[:8] in perftrail("status")
+    run([tools / "snakemake"], folder)
+    assert "Nothing to be done" in run([tools / "snakemake"], folder)
+    shutil.rmtree(folder / "results/site")
+    assert "2 runs in 4 series" in perftrail("report")
+    assert (folder / "results/site/index.html").exists()
+    assert [row["commit"] for row in history(folder)] == [first] * 4 + [second] * 4
+
+    (folder / "Snakefile").unlink()
+    shutil.rmtree(folder / "profiles")
+    assert "Stored 1 run" in perftrail("run", "--config", "rerun=all")

@@ -1,0 +1,165 @@
+"""Real git repositories and working folders for the tests."""
+
+import csv
+import os
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import psutil
+import yaml
+
+from perftrail.builds.build import build
+from perftrail.builds.shelf import Shelf
+from perftrail.config import load_config
+from perftrail.folder import Folder
+from perftrail.history.runs import load_runs
+from perftrail.history.trail import write_history
+from perftrail.invocation import Invocation
+from perftrail.measure.measure import measure
+from perftrail.plan import make_plan, survey
+from perftrail.plan.claim import publish_plan, sweep
+from perftrail.store.read import listing
+
+CHECKOUT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+START = datetime(2026, 1, 1, 12, tzinfo=UTC)
+
+
+class Repo:
+    def __init__(self, path):
+        self.path = path
+        self.count = 0
+        path.mkdir(parents=True, exist_ok=True)
+        self.git("init", "--quiet", "--initial-branch=main")
+
+    def git(self, *arguments, when=None):
+        moment = (when or START + timedelta(hours=self.count)).isoformat()
+        env = os.environ | {"GIT_AUTHOR_DATE": moment, "GIT_COMMITTER_DATE": moment}
+        command = ["git", "-c", "protocol.file.allow=always", *arguments]
+        done = subprocess.run(command, cwd=self.path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def commit(self, files=None, *, subject=None, when=None):
+        """Commit `files`; by default the file `n`, which holds the commit's number."""
+        self.count += 1
+        for name, content in (files or {"n": str(self.count)}).items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).write_text(content)
+        self.git("add", "--all")
+        self.git("commit", "--allow-empty", "-qm", subject or f"commit {self.count}", when=when)
+        return self.git("rev-parse", "HEAD")
+
+    def commits(self, count):
+        return [self.commit() for _ in range(count)]
+
+
+class Project:
+    """A working folder. `work` calls the steps directly; `snakemake` and `perftrail` are the CLIs."""
+
+    def __init__(self, root, repo):
+        self.root = root
+        self.folder = Folder(root)
+        self.repo = repo
+        (root / "config").mkdir(parents=True)
+
+    def configure(self, **keys):
+        keys = {"repo": str(self.repo.path), "benchmarks": [entry()]} | keys
+        (self.root / "config/config.yaml").write_text(yaml.safe_dump(keys, sort_keys=False))
+        return self
+
+    def plan(self, now=None, **overrides):
+        config = load_config(self.root, overrides=overrides)
+        return make_plan(config, self.folder, now or datetime.now(UTC))
+
+    def selected(self, **overrides):
+        return [commit.hash for commit in self.plan(**overrides).selected]
+
+    def work(self, **overrides):
+        """Do what a plan says, and return the new reports in commit order."""
+        plan = self.plan(**overrides)
+        invocation = Invocation.new(self.folder, datetime.now(UTC))
+        sweep(self.folder, plan)
+        publish_plan(invocation, plan)
+        (invocation.path / f"compilers-{os.uname().nodename}.json").write_text("{}")  # slow to ask
+        for job in plan.builds.jobs.values():
+            build(job, self.folder, threads=1)
+        for job in plan.measurements:
+            measure(job, invocation)
+        for key in plan.builds.released:
+            Shelf(self.folder).remove(key)
+        return [report for report in self.reports() if report.run_id.startswith(invocation.id)]
+
+    def one_run(self, command, **keys):
+        """The report of one entry on a new commit."""
+        self.repo.commit()
+        (report,) = self.configure(benchmarks=[entry(command, **keys)]).work()
+        return report
+
+    def reports(self):
+        return [run.report for run in load_runs(self.folder, listing(self.folder)).runs]
+
+    def place_of(self, report):
+        (place,) = self.folder.runs.glob(f"*/*/*.{report.run_id}")
+        return place
+
+    def trail(self, **overrides):
+        plan = survey(load_config(self.root, overrides=overrides), self.folder)
+        return write_history(self.folder, plan.name, plan.lineage)
+
+    def history(self, metric="wall_time"):
+        with self.folder.history.open(newline="") as file:
+            return [row for row in csv.DictReader(file) if row["metric"] == metric]
+
+    def lines(self, name):
+        path = self.root / name
+        return path.read_text().splitlines() if path.exists() else []
+
+    def snakemake_command(self, *arguments):
+        return [BIN / "snakemake", "--snakefile", CHECKOUT / "Snakefile", *arguments]
+
+    def snakemake(self, *arguments, expect=0):
+        return run(self.snakemake_command(*arguments), self.root, expect)
+
+    def perftrail(self, *arguments, expect=0):
+        return run([BIN / "perftrail", *arguments], self.root, expect)
+
+
+def entry(command="true", name="bench", **keys):
+    return {"name": name, "command": command, **keys}
+
+
+def writes(results):
+    """A command that reports `results`, given as JSON text."""
+    return f"echo '{results}' > {{output_dir}}/results.json"
+
+
+def run(command, cwd, expect=0, **options):
+    """Standard output and standard error together."""
+    done = subprocess.run(
+        command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    )
+    assert done.returncode == expect, done.stdout
+    return done.stdout
+
+
+def result(report, metric="value", name=None):
+    (found,) = (r for r in report.results if r.metric == metric and name in (None, r.name))
+    return found
+
+
+def wait_until(condition, seconds=60):
+    give_up = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < give_up, "the condition never came true"
+        time.sleep(0.02)
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
