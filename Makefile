@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow check format schemas
+.PHONY: demo test test-slow bench check format schemas
 
 demo: $(VENV)/installed
 	$(BIN)/perftrail run
@@ -12,6 +12,9 @@ test: $(VENV)/installed-dev
 
 test-slow: $(VENV)/installed-dev
 	$(BIN)/pytest -m slow
+
+bench: $(VENV)/installed
+	$(BIN)/python benchmarks/timing.py
 
 check: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -96,7 +96,9 @@ def test_each_way_to_end_has_its_status_and_cause(project, keys, status, reason)
     assert report.reason in (project.place_of(report) / "run.log").read_text()
 
 
-@pytest.mark.parametrize(("end", "timeout", "status"), [("sleep 600", 3, "timeout"), (":", 60, "ok")])
+@pytest.mark.parametrize(
+    ("end", "timeout", "status"), [("sleep 600", 3, "timeout"), (":", 60, "ok")]
+)
 def test_no_process_outlives_its_case(project, end, timeout, status):
     stubborn = 'setsid sh -c \'trap "" TERM; echo $$ >> "$P"; exec sleep 600\' &'
     setup = f'(sleep 600 & echo $! >> "$P"); {stubborn}\nuntil [ $(wc -l < "$P") = 2 ]; do :; done'
@@ -104,6 +106,10 @@ def test_no_process_outlives_its_case(project, end, timeout, status):
     report = project.one_run(command, setup=setup, timeout=timeout, env={"P": "{root}/pids"})
     assert report.status == status
     assert [is_running(pid) for pid in project.lines("pids")] == [False] * 3
+
+
+def test_a_login_nodes_idle_timeout_does_not_end_a_long_command(project):
+    assert project.one_run("sleep 1.5", env={"TMOUT": 1}).status == "ok"
 
 
 def test_a_failing_case_does_not_stop_the_sweep(project, repo):

@@ -13,7 +13,7 @@ from tests.helpers import BIN, entry, is_running, wait_until
     ("tool", "arguments", "message"),
     [
         ("snakemake", ["--config", "selct=all"], "selct: unknown key. Did you mean 'select'?"),
-        ("snakemake", ["--config", "branch=x"], "has no branch 'x'"),
+        ("snakemake", ["--config", "branch=4.10"], "has no branch '4.10'"),
         ("perftrail", ["run", "--config", "select=hash=0123456"], "has no commit '0123456'"),
         ("perftrail", ["run", "--configfile", "absent.yaml"], "absent.yaml does not exist"),
         ("perftrail", ["run", "--no-such-flag"], "unrecognized arguments: --no-such-flag"),
@@ -59,6 +59,8 @@ def test_failures_are_results_and_the_summary_names_each_with_its_log(project, r
             for what in ("failed: fails", "timeout: hangs", "skipped: skips")
         ),
         "Stored 8 runs on 2 commits: 1 ok, 1 failed, 1 timeout, 1 skipped, 4 build_failed.",
+        f"] build at {broken[:8]}: failed\n",
+        f"] measure works at {fine[:8]}\n",
         "[13/13] render results/site",
     ):
         assert words in output

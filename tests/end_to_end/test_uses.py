@@ -27,7 +27,7 @@ def test_nightly(project, repo):
     assert project.folder.front_page.stat().st_mtime_ns == written
 
     second = repo.commit()
-    project.snakemake()
+    project.snakemake("results/site/index.html")
     assert project.lines("builds") == [first, second]
     assert project.lines("runs") == [f"a {first}", f"a {second}"]
     assert [row["commit"] for row in project.history()] == [first, second]

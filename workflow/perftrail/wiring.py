@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from perftrail import locks
-from perftrail.config import Config, load_config
+from perftrail.config import as_typed, load_config
 from perftrail.disk import remove_tree
 from perftrail.errors import exit_on_user_error, warn
 from perftrail.folder import Folder
@@ -43,9 +43,8 @@ class Wiring:
         if workflow.is_main_process:
             with exit_on_user_error():
                 settings = workflow.config_settings
-                self._config: Config = load_config(
-                    Path.cwd(), settings.configfiles, settings.config
-                )
+                overrides = as_typed(settings.config, sys.argv)
+                self._config = load_config(Path.cwd(), settings.configfiles, overrides)
 
     # What the targets ask for
 
@@ -59,7 +58,9 @@ class Wiring:
     def news(self, wildcards: Wildcards) -> list[str]:
         """What the history waits for: tonight's runs, or word that it no longer fits the store."""
         runs = self.due_runs(wildcards) if self._measures else []
-        return runs or ([] if self._is_current else [f"{self.jobs}/store_changed.done"])
+        markers = runs or ([] if self._is_current else [f"{self.jobs}/store_changed.done"])
+        # Missing inputs alone do not outdate a file that was asked for by name; a newer one does.
+        return [*markers, f"{self.jobs}/outlook.pickle"] if markers and self._executes else markers
 
     # What a job needs
 
@@ -133,10 +134,9 @@ class Wiring:
 
     @cached_property
     def _plan(self) -> Plan:
-        executing = self._workflow.executor_plugin is not None and not self._workflow.dryrun
         with exit_on_user_error():
             require_tools()
-            if executing:
+            if self._executes:
                 self._locks.append(claim(self._folder))
             if self._targets == {"site"}:
                 plan = survey(self._config, self._folder)
@@ -144,7 +144,7 @@ class Wiring:
                 plan = make_plan(self._config, self._folder, self._now)
         for problem in plan.index.damaged:
             warn(problem)
-        if executing:
+        if self._executes:
             sweep(self._folder, plan)
             self._locks.append(locks.hold(self._invocation.alive))
             publish_plan(self._invocation, plan)
@@ -155,6 +155,11 @@ class Wiring:
     @cached_property
     def _targets(self) -> set[str]:
         return set(map(str, self._workflow.dag_settings.targets)) or {"all"}
+
+    @property
+    def _executes(self) -> bool:
+        """False for a dry run, and for --dag, --summary, --delete-all-output and their like."""
+        return self._workflow.executor_plugin is not None and not self._workflow.dryrun
 
     @property
     def _measures(self) -> bool:

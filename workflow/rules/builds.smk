@@ -7,7 +7,7 @@ rule build:
     input:
         trail.builds_of("build"),
     output:
-        touch("work/jobs/{invocation}/build/{job}.done"),
+        "work/jobs/{invocation}/build/{job}.done",
     log:
         "work/jobs/{invocation}/build/{job}.log",
     priority: trail.build_priority
@@ -20,7 +20,7 @@ rule build:
     message:
         "{params.title}"
     shell:
-        "{params.step:q} {wildcards.job:q} {threads} 2> {log:q}"
+        "{params.step:q} {wildcards.job:q} {threads} > {output:q} 2> {log:q}"
 
 
 rule release_build:

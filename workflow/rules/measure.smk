@@ -9,7 +9,7 @@ rule measure:
     input:
         trail.builds_of("measure"),
     output:
-        touch("work/jobs/{invocation}/measure/{job}.done"),
+        "work/jobs/{invocation}/measure/{job}.done",
     log:
         "work/jobs/{invocation}/measure/{job}.log",
     priority: MEASURE_PRIORITY
@@ -21,4 +21,4 @@ rule measure:
     message:
         "{params.title}"
     shell:
-        "{params.step:q} {wildcards.job:q} 2> {log:q}"
+        "{params.step:q} {wildcards.job:q} > {output:q} 2> {log:q}"

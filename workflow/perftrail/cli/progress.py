@@ -2,8 +2,10 @@
 
 import logging
 import sys
+from pathlib import Path
 
 from perftrail.model.names import printable
+from perftrail.model.report import Status
 
 _SHOWN_RULES = ("build", "measure", "write_history", "draw_plots", "render_site")
 
@@ -17,7 +19,7 @@ class Progress(logging.Filter):
         self.has_jobs = False
         self._silences = silences
         self._done = self._total = 0
-        self._titles: dict[int, str] = {}
+        self._jobs: dict[int, tuple[str, Path]] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
         facts = record.__dict__
@@ -28,11 +30,16 @@ class Progress(logging.Filter):
                 self.has_jobs = True
                 self._total = sum(facts.get("stats", {}).get(rule, 0) for rule in _SHOWN_RULES)
             case "job_info" if facts["rule_name"] in _SHOWN_RULES:
-                self._titles[facts["jobid"]] = facts["rule_msg"]
-            case "job_finished" if self.is_executing and facts["job_id"] in self._titles:
-                self._done += 1
-                position = f"{self._done:>{len(str(self._total))}}/{self._total}"
-                print(f"[{position}] {printable(self._titles[facts['job_id']])}", file=sys.stderr)
+                self._jobs[facts["jobid"]] = facts["rule_msg"], Path(facts["output"][0])
+            case "job_finished" if self.is_executing and facts["job_id"] in self._jobs:
+                self._show(*self._jobs[facts["job_id"]])
         if str(record.msg).startswith("Assuming unrestricted shared filesystem"):
             return False
         return record.levelno >= logging.WARNING or not self.is_executing
+
+    def _show(self, title: str, output: Path) -> None:
+        self._done += 1
+        outcome = output.read_text().strip() if output.suffix == ".done" and output.exists() else ""
+        line = f"{title}: {outcome}" if outcome not in ("", Status.OK) else title
+        position = f"{self._done:>{len(str(self._total))}}/{self._total}"
+        print(f"[{position}] {printable(line)}", file=sys.stderr)

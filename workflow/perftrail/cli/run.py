@@ -8,7 +8,7 @@ from typing import Any
 
 from perftrail import installation
 from perftrail.cli.progress import Progress
-from perftrail.config import load_config
+from perftrail.config import as_typed, load_config
 from perftrail.errors import EXIT_USAGE, EXIT_WORK_LEFT, UserError
 from perftrail.folder import Folder
 
@@ -69,7 +69,7 @@ def _check_configuration(folder: Folder, options: argparse.Namespace) -> None:
     from snakemake.cli import parse_config
 
     try:
-        overrides = parse_config(options.config)
+        overrides = as_typed(parse_config(options.config), options.config or ())
     except ValueError as error:
         raise UserError(f"--config: {error}") from None
     load_config(folder.root, [Path(file) for file in options.configfile or ()], overrides)

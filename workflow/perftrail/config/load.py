@@ -46,6 +46,15 @@ def load_config(
     raise UserError(heading + "\n  ".join(lines))
 
 
+def as_typed(overrides: Mapping[str, Any], command_line: Sequence[str]) -> dict[str, Any]:
+    """Undo Snakemake's reading of `--config branch=4.10` as the number 4.1."""
+    typed = dict(word.removeprefix("--config=").partition("=")[::2] for word in command_line)
+    return {
+        key: typed.get(key, value) if type(value) in (int, float) else value
+        for key, value in overrides.items()
+    }
+
+
 def _read(file: Path) -> Document:
     try:
         document = parse_yaml(decode(file.read_bytes()))

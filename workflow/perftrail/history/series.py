@@ -110,11 +110,12 @@ def case_trails(runs: list[Stored], lineage: Lineage) -> list[CaseTrail]:
     grouped: dict[tuple[str | None, str, str, str, str], list[Stored]] = {}
     for run in runs:
         report = run.report
-        case = (report.machine, report.variant, report.case.benchmark)
+        case = (report.machine, report.case.benchmark, report.variant)
         for branch in _branches(report, lineage) if report.purpose.is_regular else ():
             grouped.setdefault((branch, *case, params_json(report.case.params)), []).append(run)
-    trails = [_trail(key[0], digest(*key), its, lineage) for key, its in grouped.items()]
-    return sorted(trails, key=lambda trail: (trail.branch != lineage.branch, trail.branch or ""))
+    # Not by parameters, which keep the order of their matrix.
+    keys = sorted(grouped, key=lambda key: (key[0] != lineage.branch, key[0] or "", *key[1:4]))
+    return [_trail(key[0], digest(*key), grouped[key], lineage) for key in keys]
 
 
 def _branches(report: Report, lineage: Lineage) -> Iterator[str | None]:

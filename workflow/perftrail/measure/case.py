@@ -74,6 +74,7 @@ def run_case(spec: CaseSpec, case: Case, values: Params, staged: Path, log: Log)
         for number in range(1 - case.warmup, case.repeat + 1):
             title = f"repetition {number}" if number > 0 else f"warm-up {number + case.warmup}"
             log.note(title)
+            output_dir.mkdir(exist_ok=True)
             outcome = session.execute()
             output = _set_aside(source, staged / RAW_DIR / slug(title))
             if number > 0:

@@ -26,9 +26,10 @@ class TreeLost(Exception):
     """A built tree went away under a job. That is no fault of the commit, so no result."""
 
 
-def measure(job: MeasureJob, invocation: Invocation) -> None:
+def measure(job: MeasureJob, invocation: Invocation) -> list[Report]:
     folder, shelf = invocation.folder, Shelf(invocation.folder)
     system = describe_system(invocation.path)
+    reports = []
     for spec in job.cases:
         destination = run_folder(folder, invocation.id, spec.key(job.commit))
         if destination.exists():
@@ -40,8 +41,10 @@ def measure(job: MeasureJob, invocation: Invocation) -> None:
         if build:
             _link_or_copy(shelf.log(build.key), staged / BUILD_LOG)
         report = _run(job, spec, build, system, invocation, staged)
-        _deciding_build(job, shelf)
+        _deciding_build(job, shelf)  # raises if the tree went away meanwhile
         store_run(report, staged, destination)
+        reports.append(report)
+    return reports
 
 
 def _run(

@@ -4,14 +4,14 @@
 # parent and can time it with wait4. Being a copy of this small shell, it has what the setup
 # defined and none of Python's peak memory. It is forked before the clock starts.
 #
-# Descriptors: 200 brings orders, 201 takes replies, 202 starts a waiting execution.
+# Descriptors: 231 brings orders, 232 takes replies, 233 starts a waiting execution.
 
 __pt_setup=$1 __pt_command=$2 __pt_program=$3 __pt_wrapper=$4 __pt_stdout=$5
 set -e --
 
 # A wrapped script runs in a second bash, which must inherit what the setup defines.
 if [[ $__pt_wrapper ]]; then set -a; fi
-eval "$__pt_setup" 200<&- 201>&- 202<&-
+eval "$__pt_setup" 231<&- 232>&- 233<&-
 set +a
 
 __pt_kind=$(type -t -- "$__pt_program" || :)
@@ -23,20 +23,21 @@ elif [[ $__pt_kind == file ]]; then
     __pt_command="exec $__pt_command" # saves a fork inside the measured time
 fi
 
-echo ready >&201
-while read -r -u 200 __pt_order; do
+echo ready >&232
+# The -t outweighs TMOUT, which login nodes set and which would end the wait for a long command.
+while read -r -t 999999999 -u 231 __pt_order; do
     if [[ $__pt_order == stop ]]; then exit 0; fi
     (
         (
             trap - INT QUIT # bash ignores them in background jobs
             if [[ $__pt_stdout ]]; then exec >|"$__pt_stdout"; fi
-            echo "$BASHPID" >&201
-            read -r -u 202 __pt_order
-            exec 200<&- 201>&- 202<&-
+            echo "$BASHPID" >&232
+            read -r -u 233 __pt_order
+            exec 231<&- 232>&- 233<&-
             eval "$__pt_command"
         ) &
     )
-    echo orphaned >&201
+    echo orphaned >&232
 done
 
 # The orders ended without a "stop": Python was killed.

@@ -19,7 +19,7 @@ from perftrail.shell.quoting import program_of
 EXIT_SKIPPED = 77
 
 _DRIVER = Path(__file__).with_name("driver.sh")
-_ORDERS, _REPLIES, _START = 200, 201, 202
+_ORDERS, _REPLIES, _START = 231, 232, 233
 _TEARDOWN_SECONDS = 10.0
 _POLL_SECONDS = 0.05
 

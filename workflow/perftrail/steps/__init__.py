@@ -1,4 +1,7 @@
-"""What each rule runs. A step imports only what it uses: a backfill starts thousands."""
+"""What each rule runs. A step imports only what it uses: a backfill starts thousands.
+
+What `build` and `measure` print goes into their marker, and from there into the progress lines.
+"""
 
 from collections.abc import Callable
 
@@ -8,7 +11,7 @@ from perftrail.invocation import Invocation
 def build(invocation: Invocation, key: str, threads: str) -> None:
     from perftrail.builds.build import build
 
-    build(invocation.load(f"build/{key}"), invocation.folder, int(threads))
+    print(build(invocation.load(f"build/{key}"), invocation.folder, int(threads)).status)
 
 
 def measure(invocation: Invocation, name: str) -> None:
@@ -18,7 +21,7 @@ def measure(invocation: Invocation, name: str) -> None:
     job = invocation.load(f"measure/{name}")
     if invocation.is_on_this_host:
         wait_until_idle(invocation.pid)
-    measure(job, invocation)
+    print(*dict.fromkeys(report.status for report in measure(job, invocation)), sep=", ")
 
 
 def release_build(invocation: Invocation, key: str) -> None:

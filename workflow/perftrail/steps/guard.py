@@ -55,7 +55,7 @@ def _work(work: Callable[[], None], lifeline: int, alive: Path | None) -> NoRetu
     finally:
         _ignore_stop_signals()
         end_descendants()
-    sys.stderr.flush()
+    sys.stdout.flush()
     os._exit(0)  # unloading modules would take a tenth of a short job's time
 
 
