@@ -68,6 +68,15 @@ def test_failures_are_results_and_the_summary_names_each_with_its_log(project, r
     assert [os.path.isfile(log) for log in logs] == [True] * 4  # noqa: PTH113
 
 
+def test_an_ascii_locale_gets_through_names_that_it_cannot_spell(project, repo, monkeypatch):
+    repo.commit(subject="0.9 → 1.0")
+    project.configure(benchmarks=[entry("echo → > {root}/seen; exit 1", "naïve")])
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    assert "failed: na\\xefve" in project.perftrail("run", "runs")
+    assert project.lines("seen") == ["→"]
+
+
 def test_a_lost_job_keeps_its_finished_cases_and_the_site_is_still_made(project, repo):
     repo.commit()
     kill_the_step = "if [ {n} = 2 ] && mkdir {root}/once; then kill -KILL $PPID; sleep 600; fi"

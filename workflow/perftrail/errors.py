@@ -1,5 +1,6 @@
 """Errors that a user can mend. They are shown as a message, never as a traceback."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -36,6 +37,12 @@ def exit_on_user_error() -> Iterator[None]:
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(error.exit_code) from None
+
+
+def never_fail_to_print() -> None:
+    """In a locale that lacks a character of a commit subject, show its escape instead."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def warn(message: str) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 from perftrail import locks
 from perftrail.config import as_typed, load_config
 from perftrail.disk import remove_tree
-from perftrail.errors import exit_on_user_error, warn
+from perftrail.errors import exit_on_user_error, never_fail_to_print, warn
 from perftrail.folder import Folder
 from perftrail.history.trail import is_current
 from perftrail.host import require_tools
@@ -41,6 +41,7 @@ class Wiring:
         self._locks: list[object] = []
         self.jobs = f"work/jobs/{self._invocation.id}"
         if workflow.is_main_process:
+            never_fail_to_print()
             with exit_on_user_error():
                 settings = workflow.config_settings
                 overrides = as_typed(settings.config, sys.argv)

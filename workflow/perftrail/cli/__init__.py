@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 from perftrail import __version__
 from perftrail.cli import check, init, report, run, status
-from perftrail.errors import exit_on_user_error
+from perftrail.errors import exit_on_user_error, never_fail_to_print
 
 _COMMANDS = {"init": init, "check": check, "run": run, "report": report, "status": status}
 _EXIT_INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    never_fail_to_print()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="perftrail", description="Continuous benchmarking of a git repository."

@@ -31,7 +31,7 @@ class Document:
 
 def parse_yaml(text: str) -> Document:
     document = Document()
-    _refuse_invisible_indentation(text)
+    _refuse_odd_spaces(text)
     try:
         if node := yaml.compose(text, Loader=yaml.BaseLoader):
             document.data = _convert(node, (), document.lines)
@@ -47,11 +47,13 @@ def parse_yaml(text: str) -> Document:
     return document
 
 
-def _refuse_invisible_indentation(text: str) -> None:
-    """Text pasted from a web page can be indented with what YAML takes for part of the key."""
-    if match := re.search(r"^ *[\u00a0\u2000-\u200b\u202f\u3000]", text, re.MULTILINE):
+def _refuse_odd_spaces(text: str) -> None:
+    """Text pasted from a web page can have spaces that YAML takes for part of a key."""
+    if match := re.search(
+        r"^ *(?:- *)?(?:[\w-]+:)?[\u00a0\u2000-\u200b\u202f\u3000]", text, re.MULTILINE
+    ):
         line = text.count("\n", 0, match.start()) + 1
-        raise FormatError(f"line {line}: indented with a non-breaking space. Use plain spaces.")
+        raise FormatError(f"line {line}: holds a non-breaking space. Use a plain one.")
 
 
 def _convert(node: yaml.Node, path: KeyPath, lines: dict[KeyPath, int]) -> Any:

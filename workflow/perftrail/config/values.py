@@ -127,7 +127,7 @@ def _value(value: object) -> Value:
 
 
 def _name(name: str) -> str:
-    if not name.strip() or not name.replace("\N{NO-BREAK SPACE}", " ").isprintable():
+    if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", name):
         raise ValueError("must be a name on one line, not empty.")
     return name
 

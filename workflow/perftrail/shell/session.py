@@ -135,7 +135,7 @@ class Session:
         targets = (1, 2, _ORDERS, _REPLIES, _START)
         self._shell = os.posix_spawnp(
             "bash",
-            ["bash", "-c", _DRIVER.read_text(), "bash", *self._arguments],
+            ["bash", "-c", _DRIVER.read_text(), "bash", *map(_as_bytes, self._arguments)],
             os.environ,
             file_actions=[
                 (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
@@ -170,6 +170,14 @@ class Session:
     def _timed_out(self) -> Outcome:
         end_descendants()
         return Outcome(Status.TIMEOUT, f"still running after {self._timeout:g} s")
+
+
+def _as_bytes(code: str) -> bytes:
+    """In the locale's encoding, like the paths in it, unless that lacks a character."""
+    try:
+        return os.fsencode(code)
+    except UnicodeEncodeError:
+        return code.encode(errors="surrogateescape")
 
 
 def _outcome(exit_code: int, usage: Usage | None = None) -> Outcome:
