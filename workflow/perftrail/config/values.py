@@ -43,8 +43,8 @@ class Rerun:
 
 def text(value: object) -> str:
     if isinstance(value, bool | int | float | str):
-        if "\0" in as_text(value):
-            raise ValueError("holds a NUL character. Delete it.")
+        if re.search(r"[\0\ud800-\udfff]", as_text(value)):
+            raise ValueError("holds a NUL or a byte that is not text. Delete it.")
         return as_text(value)
     if value is None:
         raise ValueError('has no value. Give one, or "" for empty text.')
@@ -127,7 +127,7 @@ def _value(value: object) -> Value:
 
 
 def _name(name: str) -> str:
-    if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", name):
+    if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
         raise ValueError("must be a name on one line, not empty.")
     return name
 

@@ -29,10 +29,17 @@ def run_folder(folder: Folder, invocation: str, key: RunKey) -> Path:
 
 def store_run(report: Report, staged: Path, destination: Path) -> None:
     """Add the report to the files in `staged`, and move them into the store all at once."""
-    text = json.dumps(asdict(report), indent=1, allow_nan=False, default=datetime.isoformat)
-    with (staged / REPORT).open("w") as file:
-        file.write(text + "\n")
+    with (staged / REPORT).open("wb") as file:
+        file.write(_as_json(report))
         file.flush()
         os.fsync(file.fileno())
     destination.parent.mkdir(parents=True, exist_ok=True)
     staged.rename(destination)
+
+
+def _as_json(report: Report) -> bytes:
+    text = json.dumps(
+        asdict(report), indent=1, ensure_ascii=False, allow_nan=False, default=datetime.isoformat
+    )
+    # A path can hold bytes that are not UTF-8, which would make the whole report unreadable.
+    return f"{text}\n".encode(errors="surrogateescape").decode(errors="replace").encode()
