@@ -58,7 +58,7 @@ class Repo:
 
 
 class Project:
-    """A working folder. `work` calls the steps directly; `snakemake` and `perftrail` are the CLIs."""
+    """A working folder. `work` calls the steps directly, without Snakemake."""
 
     def __init__(self, root, repo):
         self.root = root

@@ -80,6 +80,14 @@ def test_a_tree_left_by_an_interrupted_build_is_not_taken_for_done(project, repo
     assert (tree / "made").exists()
 
 
+def test_what_the_user_keeps_under_work_is_not_swept_away(project):
+    theirs = [project.folder.builds / "my-build", project.folder.jobs / "2026"]
+    for folder in theirs:
+        folder.mkdir(parents=True)
+    project.one_run("true")
+    assert all(folder.exists() for folder in theirs)
+
+
 def test_a_moved_working_folder_builds_again(project, repo, tmp_path):
     repo.commit()
     project.configure(build={"command": COUNTED}).work()

@@ -10,7 +10,7 @@ from perftrail.measure.system import cpu_model, describe_system, governor
 from tests.helpers import CHECKOUT, entry, is_running, result, writes
 
 COUNT = "echo x >> {root}/count; n=$(wc -l < {root}/count)\n"
-WRITE_N = 'echo "[{\\"name\\": \\"a\\", \\"value\\": $n, \\"unit\\": \\"s\\"}]" > {output_dir}/results.json'
+WRITE_N = writes("""[{"name": "a", "value": '$n', "unit": "s"}]""")
 
 
 def test_warm_ups_are_dropped_and_every_repetition_is_kept(project):

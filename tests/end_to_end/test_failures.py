@@ -68,6 +68,12 @@ def test_failures_are_results_and_the_summary_names_each_with_its_log(project, r
     assert [os.path.isfile(log) for log in logs] == [True] * 4  # noqa: PTH113
 
 
+def test_the_builds_target_names_a_broken_build(project, repo):
+    repo.commit()
+    output = project.configure(build={"command": "echo boom; exit 3"}).perftrail("run", "builds")
+    assert "stage build: exit status 3\n  command: echo boom; exit 3\n  | boom\n  log: " in output
+
+
 def test_an_ascii_locale_gets_through_names_that_it_cannot_spell(project, repo, monkeypatch):
     repo.commit(subject="0.9 → 1.0")
     project.configure(benchmarks=[entry("echo → > {root}/seen; exit 1", "naïve")])

@@ -3,6 +3,8 @@
 import shutil
 import sys
 
+import pytest
+
 from tests.helpers import entry, run
 
 BUILD = {"command": "echo {commit} >> {root}/builds"}
@@ -88,7 +90,7 @@ def test_builds_run_in_parallel_and_each_target_does_only_its_part(project, repo
     )
     project.snakemake("site")
     assert (project.history(), project.lines("builds")) == ([], [])
-    project.snakemake("builds", "--cores", "2")
+    assert "Built 2 of 2 trees." in project.snakemake("builds", "--cores", "2")
     assert (len(project.lines("builds")), project.lines("runs")) == (2, [])
     assert [report.status for report in project.work()] == ["ok", "ok"]
     assert len(project.lines("builds")) == 2
@@ -121,3 +123,19 @@ def test_snakemake_rests_during_a_measurement(project, repo):
     )
     command = [sys.executable, "-m", "snakemake", "runs", "--cores", "1"]
     assert "timers: 0" in run(command, project.root)
+
+
+@pytest.mark.slow
+def test_a_submitted_job_follows_the_plan_and_does_not_plan_again(project, repo):
+    """Each such job parses the Snakefile anew. This one finds no configuration to plan from."""
+    tip = repo.commit()
+    build = {"command": "rm {root}/config/config.yaml", "threads": 4096}
+    project.configure(build=build, benchmarks=[logged("a")])
+    submit = """sh -c 'echo {threads} >> asked; bash "$0" >/dev/null 2>&1 & echo $!'"""
+    project.snakemake(
+        *("--executor", "cluster-generic", "--cluster-generic-submit-cmd", submit),
+        *("--jobs", "2", "--seconds-between-status-checks", "1"),
+    )
+    assert project.lines("asked") == ["4096", "1"]  # not cut down to this computer's cores
+    assert project.lines("runs") == [f"a {tip}"]
+    assert [row["status"] for row in project.history()] == ["ok"]

@@ -10,6 +10,8 @@ from typing import Any, Self
 from perftrail.disk import write_atomically
 from perftrail.folder import Folder
 
+ID_GLOB = "????????T??????Z-??????"
+
 # Snakemake sets these to a job's thread count, which would make every benchmark single-threaded.
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from perftrail.builds.shelf import Shelf
 from perftrail.config import Config
 from perftrail.invocation import Invocation
 from perftrail.model.jobs import MeasureJob, whereabouts
@@ -73,6 +74,19 @@ def closing_summary(invocation: Invocation, plan: Plan) -> Iterator[str]:
     yield from _deferred(plan)
 
 
+def builds_summary(invocation: Invocation, plan: Plan) -> Iterator[str]:
+    """What became of the planned builds, when no run follows to record it."""
+    shelf, built = Shelf(invocation.folder), 0
+    for key, job in reversed(plan.builds.jobs.items()):
+        shelved = shelf.find(key)
+        if shelved and shelved.build.status is Status.OK:
+            built += 1
+        elif shelved:
+            yield printable(f"{shelved.build.status}: {job.title}")
+            yield from _build_details(shelved.build, shelf.log(key))
+    yield f"Built {built:,} of {count(len(plan.builds.jobs), 'tree')}."
+
+
 def _deferred(plan: Plan) -> Iterator[str]:
     if plan.deferred:
         yield f"max_commits leaves {count(plan.deferred, 'older commit')} for later."
@@ -103,10 +117,14 @@ def describe_trouble(reports: dict[Path, Report]) -> Iterator[str]:
 def _failed_build(place: Path, report: Report, build: Build, runs: int) -> Iterator[str]:
     where = whereabouts(report.commit, "default", report.variant)
     yield printable(f"build_failed{where}{_subject(report)}")
-    yield printable(f"  stage {build.stage}: {build.reason}, which stops {count(runs, 'run')}")
+    yield from _build_details(build, place / BUILD_LOG, f", which stops {count(runs, 'run')}")
+
+
+def _build_details(build: Build, log: Path, effect: str = "") -> Iterator[str]:
+    yield printable(f"  stage {build.stage}: {build.reason}{effect}")
     yield "  command: " + "\n           ".join(map(printable, build.command.splitlines()))
     yield from _quoted(build.log_tail.splitlines())
-    yield f"  log: {place / BUILD_LOG}"
+    yield f"  log: {log}"
 
 
 def _failed_run(place: Path, report: Report) -> Iterator[str]:

@@ -23,7 +23,7 @@ from perftrail.invocation import Invocation
 from perftrail.model.jobs import BuildJob, MeasureJob
 from perftrail.plan import Plan, make_plan, survey
 from perftrail.plan.claim import claim, publish_plan, sweep
-from perftrail.summary import broken_steps, closing_summary, nothing_due
+from perftrail.summary import broken_steps, builds_summary, closing_summary, nothing_due
 
 Wildcards = Any
 
@@ -126,7 +126,11 @@ class Wiring:
 
     def _close(self, notes: list[str]) -> None:
         remove_tree(self._folder.incoming)
-        lines = [*notes, *(closing_summary(self._invocation, self._plan) if self._measures else ())]
+        lines = list(notes)
+        if self._measures:
+            lines += closing_summary(self._invocation, self._plan)
+        elif "builds" in self._targets:
+            lines += builds_summary(self._invocation, self._plan)
         if self._derives and self._folder.front_page.exists():
             lines.append(f"Site: {self._folder.front_page}")
         print("", *lines, sep="\n", flush=True)

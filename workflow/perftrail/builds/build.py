@@ -24,10 +24,8 @@ def build(job: BuildJob, folder: Folder, threads: int) -> Build:
     values = placeholders.with_vars(built_in, recipe.vars)
 
     with Log(shelf.log(job.name)) as log:
-        stage, command = (
-            "checkout",
-            "\n".join(_checkout_command(c) for c in job.checkouts if c.mirror),
-        )
+        stage = "checkout"
+        command = "\n".join(_checkout_command(one) for one in job.checkouts if one.mirror)
         outcome = _check_out(job.checkouts, command, tree, log, recipe.timeout)
         if outcome.status is Status.OK and recipe.command:
             stage, command = "build", placeholders.fill_command(recipe.command, values)

@@ -29,8 +29,8 @@ class Shelf:
         return self._root / key / "build.log"
 
     def names(self) -> list[str]:
-        """Every folder on the shelf, finished or not."""
-        return sorted(path.name for path in self._root.glob("*/"))
+        """Every folder on the shelf, finished or not. Anything else there is the user's."""
+        return sorted(path.name for path in self._root.glob(f"*-{'[0-9a-f]' * 12}/"))
 
     def find(self, key: str) -> Shelved | None:
         path = self._root / key / _RECORD

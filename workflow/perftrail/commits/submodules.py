@@ -59,10 +59,9 @@ class Submodules:
         """Where to look: the copy inside a local clone, the URL then, and the URL today."""
         bases = [parent.source]
         if not is_url(parent.source):
-            git_dir = next(
-                filter(Path.is_dir, [Path(parent.source, ".git"), Path(parent.source)]), None
-            )
-            if git_dir and ".." not in name and (git_dir / "modules" / name).is_dir():
+            source = Path(parent.source)
+            git_dir = source / ".git" if (source / ".git").is_dir() else source
+            if ".." not in name and (git_dir / "modules" / name).is_dir():
                 yield str(git_dir / "modules" / name)
             with contextlib.suppress(GitError):
                 file = f"--file={git_dir}/config"

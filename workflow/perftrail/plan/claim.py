@@ -8,7 +8,7 @@ from perftrail.builds.shelf import Shelf
 from perftrail.disk import remove_tree
 from perftrail.errors import BusyError, UserError
 from perftrail.folder import Folder
-from perftrail.invocation import Invocation
+from perftrail.invocation import ID_GLOB, Invocation
 from perftrail.plan.planner import Plan
 
 
@@ -37,7 +37,8 @@ def claim(folder: Folder) -> ExitStack:
 def sweep(folder: Folder, plan: Plan) -> None:
     """Only under a claim: nothing that this deletes can then be in use."""
     remove_tree(folder.incoming)
-    remove_tree(folder.jobs)
+    for earlier in folder.jobs.glob(ID_GLOB):  # work/ may be a folder that the user already had
+        remove_tree(earlier)
     for key in plan.builds.surplus:
         Shelf(folder).remove(key)
 
