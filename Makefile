@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/perftrail run
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 8 -m "not slow"
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -m "not slow"
 
 test-slow: $(VENV)/installed-dev
 	$(BIN)/pytest -m slow

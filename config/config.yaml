@@ -13,7 +13,6 @@ benchmarks:
   - name: words
     command: python3 bench.py count {size} {output_dir}/results.json
     matrix: {size: [5000, 20000]}
-    repeat: 2
 
   - name: rank
     command: python3 bench.py rank 50 {output_dir}/results.json

@@ -49,6 +49,14 @@ def with_entry(keys):
         (with_entry("command: [a, b]"), "command: must be text, not a list"),
         (with_entry("command: 'x {levl}', matrix: {level: [1]}"), "Did you mean 'level'?"),
         (with_entry("command: \"awk '{print}'\""), "For literal braces write {{print}}"),
+        (with_entry("command: 'x {n:03d}', matrix: {n: 1}"), "{n:03d} would not be filled in"),
+        (with_entry("command: 'x { commit }'"), "Write {commit}, with no spaces"),
+        (with_entry("command: 'echo \"open'"), "command: is not valid bash (line 1: unexpected"),
+        (
+            "schedule: weekyl\nbenchmarks: [{name: a, command: x}, "
+            "{name: b, command: x, schedules: weekly}]",
+            "schedule: no chosen entry lists 'weekyl'. Did you mean 'weekly'?",
+        ),
         (with_entry("command: x, setup: '{nope}'"), "setup: {nope} is not a placeholder"),
         (with_entry("command: x, env: {A: '{nope}'}"), "benchmarks[0].env.A: {nope} is not"),
         (with_entry("command: x, env: {PATH: 'a:$PATH'}"), "Write ${PATH}"),

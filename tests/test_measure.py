@@ -51,6 +51,17 @@ def test_a_wrapper_covers_the_whole_command(project, command):
     assert project.lines("log") == ["a b"]
 
 
+def test_a_wrapped_script_keeps_the_options_and_arrays_of_its_setup(project):
+    command = 'printf "%s\\n" "${words[@]}" >> {root}/log; false | true; true'
+    report = project.one_run(command, wrapper="env", setup="set -o pipefail; words=(a 'b c')")
+    assert (report.status, project.lines("log")) == ("failed", ["a", "b c"])
+
+
+@pytest.mark.parametrize("command", ["yes | head -1", "if true | false; then :; fi", "false || :"])
+def test_a_pipeline_that_ends_as_meant_is_no_failure(project, command):
+    assert project.one_run(command).status == "ok"
+
+
 def test_placeholders_and_environment_reach_the_command(project, repo, monkeypatch):
     monkeypatch.setenv("SECRET", "hunter2")
     tip = repo.commit({"sub dir/file": ""})
@@ -76,7 +87,9 @@ def test_a_command_starts_with_no_input_no_ignored_signal_and_no_stray_descripto
         ({"command": "echo oh no; exit 3"}, "failed", "exit status 3"),
         ({"command": "exit 77"}, "skipped", "exit status 77"),
         ({"command": "no-such-program"}, "failed", "exit status 127"),
-        ({"command": "echo ("}, "failed", "exit status 2"),
+        ({"command": "no-such-program | tee log # comment"}, "failed", "exit status 127"),
+        ({"command": "(exit 3) | cat", "wrapper": "env"}, "failed", "exit status 3"),
+        ({"command": "true | true; false && true"}, "failed", "exit status 1"),
         ({"command": "sh -c 'kill -SEGV $$'"}, "failed", "ended by signal 11"),
         ({"command": "kill -KILL $$; sleep 600"}, "failed", "the shell that ran it was ended"),
         ({"command": "sleep 600", "timeout": "300ms"}, "timeout", "still running after 0.3 s"),
@@ -136,6 +149,10 @@ def test_results_of_one_repetition_are_not_read_again_for_the_next(project):
 def test_results_can_come_from_standard_output(project):
     command = """echo noise >&2; echo '[{"name": "a", "value": 2, "unit": "ms"}]'"""
     assert result(project.one_run(command, output="stdout", repeat=2)).samples == (0.002, 0.002)
+
+
+def test_standard_output_of_a_failure_reaches_the_log(project):
+    assert project.one_run("echo no data; exit 1", output="stdout").log_tail == "no data"
 
 
 def test_repetitions_in_units_that_do_not_convert_fail_the_case(project):

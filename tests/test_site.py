@@ -64,7 +64,19 @@ def test_a_commit_lost_to_a_force_push_is_labelled(project, repo):
     base, lost = repo.commits(2)
     project.work(select="all")
     repo.git("reset", "--hard", base)
-    assert f"{lost[:8]} no longer on main" in pages(project)["machine-default.html"].text
+    assert f"{lost[:8]} not on main: force-pushed" in pages(project)["machine-default.html"].text
+
+
+def test_a_deleted_branch_is_labelled_and_no_longer_counts_as_failing(project, repo):
+    repo.commit()
+    repo.git("switch", "-qc", "experiment")
+    project.one_run("exit 3")
+    assert "exit status 3" in pages(project)["index.html"].text
+    repo.git("switch", "-q", "main")
+    repo.git("branch", "-D", "experiment")
+    site = pages(project)
+    assert "experiment (deleted branch)" in site["machine-default.html"].text
+    assert "exit status 3" not in site["index.html"].text
 
 
 def test_an_empty_store_has_a_site_too(project):

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from perftrail.disk import write_atomically
 from perftrail.errors import UserError
 from perftrail.history.trail import is_current, mark_current
 from perftrail.invocation import Invocation
@@ -66,16 +67,19 @@ def test_what_is_derived_goes_out_of_date_with_the_store_or_its_commits(project,
         return is_current(project.folder, plan.name, plan.index, plan.lineage)
 
     def derive():
-        mark_current(project.folder, project.trail())
-        project.folder.plots.mkdir(exist_ok=True)
-        project.folder.site.mkdir(exist_ok=True)
-        project.folder.front_page.touch()
+        trail = project.trail()
+        for series in trail.series:
+            write_atomically(project.folder.plots / series.plot, "")
+        mark_current(project.folder, trail)
+
+    def delete_a_plot():
+        next(project.folder.plots.rglob("*.png")).unlink()
 
     project.one_run("true")
     derive()
     repo.commit()
     assert current()
-    for change in (project.work, lambda: repo.git("tag", "v1"), project.folder.history.unlink):
+    for change in (project.work, lambda: repo.git("tag", "v1"), delete_a_plot):
         change()
         assert not current()
         derive()

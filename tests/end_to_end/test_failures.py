@@ -68,12 +68,14 @@ def test_failures_are_results_and_the_summary_names_each_with_its_log(project, r
     assert [os.path.isfile(log) for log in logs] == [True] * 4  # noqa: PTH113
 
 
+@pytest.mark.slow
 def test_the_builds_target_names_a_broken_build(project, repo):
     repo.commit()
     output = project.configure(build={"command": "echo boom; exit 3"}).perftrail("run", "builds")
     assert "stage build: exit status 3\n  command: echo boom; exit 3\n  | boom\n  log: " in output
 
 
+@pytest.mark.slow
 def test_an_ascii_locale_gets_through_names_that_it_cannot_spell(project, repo, monkeypatch):
     repo.commit(subject="0.9 → 1.0")
     project.configure(benchmarks=[entry("echo → > {root}/seen; exit 1", "naïve")])
@@ -96,8 +98,12 @@ def test_a_lost_job_keeps_its_finished_cases_and_the_site_is_still_made(project,
 
 @pytest.mark.parametrize(
     ("send", "number"),
-    [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGKILL), (os.killpg, signal.SIGINT)],
-    ids=["kill-snakemake", "kill-its-group", "ctrl-c"],
+    [
+        pytest.param(os.kill, signal.SIGKILL, id="kill-snakemake"),
+        pytest.param(os.killpg, signal.SIGKILL, id="kill-its-group", marks=pytest.mark.slow),
+        pytest.param(os.killpg, signal.SIGINT, id="ctrl-c", marks=pytest.mark.slow),
+        pytest.param(os.kill, signal.SIGTERM, id="terminate", marks=pytest.mark.slow),
+    ],
 )
 def test_an_interrupted_backfill_leaves_no_process_and_resumes(project, repo, send, number):
     commits = repo.commits(3)

@@ -81,6 +81,7 @@ def test_partial_rerun_adds_runs_and_nothing_removes_them(project, repo):
     assert all(path.read_bytes() == content for path, content in before.items())
 
 
+@pytest.mark.slow
 def test_builds_run_in_parallel_and_each_target_does_only_its_part(project, repo):
     repo.commits(2)
     # Each build ends only once it has seen the other begin.
@@ -113,7 +114,7 @@ def test_a_configuration_elsewhere_replaces_the_demos(project, repo, tmp_path, m
 
 
 def test_snakemake_rests_during_a_measurement(project, repo):
-    """Pins the use of an internal attribute: with the rate limiter, timer threads keep waking it."""
+    """Pins an internal attribute: with the rate limiter on, timer threads keep waking it."""
     repo.commit()
     timers = "sum(isinstance(t, threading.Timer) for t in threading.enumerate())"
     (project.root / "Snakefile").write_text(

@@ -89,7 +89,7 @@ def builds_summary(invocation: Invocation, plan: Plan) -> Iterator[str]:
 
 def _deferred(plan: Plan) -> Iterator[str]:
     if plan.deferred:
-        yield f"max_commits leaves {count(plan.deferred, 'older commit')} for later."
+        yield f"max_commits leaves out {count(plan.deferred, 'older commit')}."
 
 
 def broken_steps(invocation: Invocation) -> Iterator[str]:

@@ -4,12 +4,14 @@ Planning waits until Snakemake asks for the first input. Only then is it known w
 requested, and whether this is a dry run. A cluster job never asks: it reads its own job file.
 """
 
+import signal
 import sys
+import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from perftrail import locks
 from perftrail.config import as_typed, load_config
@@ -38,7 +40,6 @@ class Wiring:
         self._now = datetime.now(UTC)
         self._invocation = Invocation.new(Folder(Path.cwd()), self._now)
         self._folder = self._invocation.folder
-        self._locks: list[object] = []
         self.jobs = f"work/jobs/{self._invocation.id}"
         if workflow.is_main_process:
             never_fail_to_print()
@@ -108,6 +109,13 @@ class Wiring:
         if self._workflow.local_exec:
             # Its timer threads wake the scheduler every second, also during a measurement.
             self._workflow.scheduler.job_rate_limiter = None
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, self._interrupt)
+
+    def _interrupt(self, *_: object) -> NoReturn:
+        """Stop as on Ctrl-C. Snakemake would wait for all jobs that it has started, maybe hours."""
+        self._alive.close()
+        raise KeyboardInterrupt
 
     def on_success(self) -> None:
         self._close([])
@@ -142,7 +150,7 @@ class Wiring:
         with exit_on_user_error():
             require_tools()
             if self._executes:
-                self._locks.append(claim(self._folder))
+                self._claim = claim(self._folder)
             if self._targets == {"site"}:
                 plan = survey(self._config, self._folder)
             else:
@@ -151,7 +159,7 @@ class Wiring:
             warn(problem)
         if self._executes:
             sweep(self._folder, plan)
-            self._locks.append(locks.hold(self._invocation.alive))
+            self._alive = locks.hold(self._invocation.alive)
             publish_plan(self._invocation, plan)
             if self._measures and not plan.measurements:
                 print(nothing_due(plan, self._config), flush=True)

@@ -8,6 +8,10 @@ from perftrail.model.names import printable
 from perftrail.model.report import Status
 
 _SHOWN_RULES = ("build", "measure", "write_history", "draw_plots", "render_site")
+_NEEDLESS = (
+    "Assuming unrestricted shared filesystem usage.",
+    "At least one job did not complete successfully.",  # the closing summary says what is left
+)
 
 
 class Progress(logging.Filter):
@@ -33,7 +37,7 @@ class Progress(logging.Filter):
                 self._jobs[facts["jobid"]] = facts["rule_msg"], Path(facts["output"][0])
             case "job_finished" if self.is_executing and facts["job_id"] in self._jobs:
                 self._show(*self._jobs[facts["job_id"]])
-        if str(record.msg).startswith("Assuming unrestricted shared filesystem"):
+        if str(record.msg).rstrip().endswith(_NEEDLESS):
             return False
         return record.levelno >= logging.WARNING or not self.is_executing
 

@@ -66,7 +66,7 @@ def _failed(config: Config, plan: Plan, folder: Folder) -> Iterator[str]:
     failing = {
         case.latest.path
         for case in case_trails(runs, plan.lineage)
-        if case.latest.has_failed and (case.machine, case.variant, case.name) in configured
+        if case.is_failing and (case.machine, case.variant, case.name) in configured
     }
     yield from describe_trouble({folder.runs / p: report for p, report in runs if p in failing})
     older = [report for path, report in runs if report.has_failed and path not in failing]

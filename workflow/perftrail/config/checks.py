@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator
+from difflib import get_close_matches
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -13,9 +14,11 @@ from perftrail.errors import suggest
 from perftrail.model.names import Params, label, params_json
 from perftrail.shell import placeholders
 from perftrail.shell.quoting import QuotingError
+from perftrail.shell.syntax import syntax_error
 
 MAX_CASES = 10_000
 
+_NEAR_MISS = re.compile(r"(?<![{$])\{(?: (\w+) |(\w+):[\d.]*[dfs])\}")
 _NEED_A_REPO = ("branch", "after", "before", "main_branch", "version_file", "version")
 
 
@@ -59,8 +62,13 @@ def _choice_of_entries(config: Config) -> Iterator[Problem]:
         globs = ", ".join(config.only)
         remedy = suggest(globs, (entry.name for entry in config.benchmarks))
         yield Problem(("only",), f"'{globs}' matches no benchmark entry. {remedy}")
-    elif not any(expand.is_scheduled(config, entry) for entry in entries):
-        remedy = suggest(config.schedule, {name for entry in entries for name in entry.schedules})
+        return
+    listed = {name for entry in entries for name in entry.schedules}
+    misspelt = config.schedule not in listed and get_close_matches(config.schedule, listed, 1, 0.8)
+    if (misspelt and "schedule" in config.given()) or not any(
+        expand.is_scheduled(config, entry) for entry in entries
+    ):
+        remedy = suggest(config.schedule, listed)
         yield Problem(("schedule",), f"no chosen entry lists '{config.schedule}'. {remedy}")
 
 
@@ -168,8 +176,18 @@ class _Scope:
                 placeholders.fill_command(template, self._values)
             except QuotingError as error:
                 yield Problem(path, str(error))
+            neutral = placeholders.fill_command(template, dict.fromkeys(self._values, "x"))
+            if neutral and (complaint := syntax_error(neutral)):
+                yield Problem(path, f"is not valid bash ({complaint}). Check quotes and brackets.")
 
     def _names(self, path: KeyPath, template: str) -> Iterator[Problem]:
+        for match in _NEAR_MISS.finditer(template):
+            if (name := match[1] or match[2]) in self._values:
+                yield Problem(
+                    path,
+                    f"{match[0]} would not be filled in. Write {{{name}}}, with no spaces or "
+                    "format; for literal braces, double them.",
+                )
         for name in sorted(placeholders.names_used([template], self._vars)):
             if name in self._absent:
                 yield Problem(path, f"{{{name}}} {self._absent[name]}")

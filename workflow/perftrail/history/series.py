@@ -97,12 +97,17 @@ class CaseTrail:
     variant: str
     name: str
     anchor: str
+    branch_is_deleted: bool
     stops: list[Stop] = field(default_factory=list)
     series: list[Series] = field(default_factory=list)
 
     @property
     def latest(self) -> Stop:
         return next((stop for stop in reversed(self.stops) if not stop.is_stray), self.stops[-1])
+
+    @property
+    def is_failing(self) -> bool:
+        return self.latest.has_failed and not self.branch_is_deleted
 
 
 def case_trails(runs: list[Stored], lineage: Lineage) -> list[CaseTrail]:
@@ -129,7 +134,9 @@ def _branches(report: Report, lineage: Lineage) -> Iterator[str | None]:
 def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage) -> CaseTrail:
     first = runs[0].report
     name = label(first.case.benchmark, first.case.params)
-    trail = CaseTrail(branch, first.machine, first.variant, name, anchor)
+    trail = CaseTrail(
+        branch, first.machine, first.variant, name, anchor, lineage.is_deleted(branch)
+    )
     series: dict[tuple[str, str, str], Series] = {}
     expected: set[tuple[str, str, str]] = set()
     for path, report in runs:

@@ -47,15 +47,20 @@ def write_history(folder: Folder, project: str, lineage: Lineage) -> Trail:
 
 def mark_current(folder: Folder, trail: Trail) -> None:
     """The last act of deriving: history, plots and site now all show `trail`."""
-    write_atomically(_stamp(folder), trail.fingerprint)
+    files = [folder.history, *folder.site.glob("*"), *(folder.plots / s.plot for s in trail.series)]
+    names = (str(file.relative_to(folder.results)) for file in files)
+    write_atomically(_stamp(folder), "\n".join([trail.fingerprint, *names]))
 
 
 def is_current(folder: Folder, project: str, index: Index, lineage: Lineage) -> bool:
-    if not all(path.exists() for path in (folder.history, folder.plots, folder.front_page)):
+    try:
+        fingerprint, *names = _stamp(folder).read_text(errors="replace").split("\n")
+    except OSError:
         return False
     commits = {commit for commit, _ in index.commits_and_branches}
-    fingerprint = _fingerprint(project, index.listing, lineage, commits)
-    return _stamp(folder).exists() and _stamp(folder).read_bytes() == fingerprint.encode()
+    return fingerprint == _fingerprint(project, index.listing, lineage, commits) and all(
+        (folder.results / name).exists() for name in names
+    )
 
 
 def _fingerprint(

@@ -77,6 +77,8 @@ def run_case(spec: CaseSpec, case: Case, values: Params, staged: Path, log: Log)
             output_dir.mkdir(exist_ok=True)
             outcome = session.execute()
             output = _set_aside(source, staged / RAW_DIR / slug(title))
+            if output and spec.output == "stdout" and outcome.status is not Status.OK:
+                log.append_end_of(output)  # it may hold the only word on the cause
             if number > 0:
                 recording.outputs.append(output)
                 recording.usages += [outcome.usage] if outcome.usage else []

@@ -21,6 +21,9 @@ class Lineage:
     lines: dict[str, BranchLine] = field(default_factory=dict)
     tags: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
+    def is_deleted(self, branch: str | None) -> bool:
+        return None not in (self.branch, branch) and branch not in self.lines
+
     def facts_about(self, commits: Collection[str]) -> list[object]:
         """All that is known of these commits, in a form that can be fingerprinted."""
         lines = {

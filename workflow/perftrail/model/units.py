@@ -9,6 +9,7 @@ _SI |= {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 _BYTES = {prefix: _SI[prefix] for prefix in ("", "k", "K", "M", "G", "T")}
 _BYTES |= {"Ki": 2.0**10, "Mi": 2.0**20, "Gi": 2.0**30, "Ti": 2.0**40}
 _LONG = {"nano": 1e-9, "micro": 1e-6, "milli": 1e-3, "": 1.0}
+_RATES = ("fps", "FPS", "qps", "QPS", "rps", "tps", "IOPS", "FLOPS")
 
 _UNITS: dict[str, tuple[str, float]] = {
     **{f"{p}s": ("s", f) for p, f in _SI.items() if f <= 1},
@@ -21,6 +22,9 @@ _UNITS: dict[str, tuple[str, float]] = {
     **{f"{p}{base}": (base, f) for p, f in _SI.items() for base in "JW"},
     **{f"{p}Wh": ("J", f * 3600) for p, f in _SI.items()},
     **{f"{p}Hz": ("1/s", f) for p, f in _SI.items()},
+    **{f"{p}Bps": ("B/s", f) for p, f in _BYTES.items()},
+    **{f"{p}{count}": ("1/s", _SI[p]) for p in ("", "k", "M", "G", "T") for count in _RATES},
+    **{f"{p}bps": (f"{p}bit/s", 1.0) for p in ("", "k", "M", "G")},
 }
 _PER_ITEM = ("op", "it", "iter", "call", "item")
 _COUNTED = re.compile(r"([kKMGT]?) ?(?:ops?|flops?|FLOPs?|elem|items?|req)")

@@ -31,7 +31,7 @@ class Plan:
     lineage: Lineage
     selected: list[Commit] = field(default_factory=list)
     deferred: int = 0
-    """Commits that lack results and are left for later by `max_commits`."""
+    """Commits with runs due that `max_commits` leaves out."""
     builds: BuildPlan = field(default_factory=BuildPlan)
     measurements: list[MeasureJob] = field(default_factory=list)
     """Newest commit first."""

@@ -14,10 +14,23 @@ if [[ $__pt_wrapper ]]; then set -a; fi
 eval "$__pt_setup" 231<&- 232>&- 233<&-
 set +a
 
+# Shell code that restores what an environment cannot carry: options and arrays.
+__pt_state() {
+    shopt -p extglob nullglob globstar || :
+    shopt -po nounset pipefail || :
+    for __pt_name in $(compgen -A arrayvar); do
+        case $__pt_name in
+            BASH* | COMP* | DIRSTACK | FUNCNAME | GROUPS | PIPESTATUS) ;;
+            *) declare -p "$__pt_name" ;;
+        esac
+    done
+}
+
 __pt_kind=$(type -t -- "$__pt_program" || :)
 if [[ $__pt_wrapper && $__pt_program && ${__pt_kind:-file} == file ]]; then
     __pt_command="$__pt_wrapper $__pt_command"
 elif [[ $__pt_wrapper ]]; then
+    __pt_command="$(__pt_state)"$'\n'$__pt_command
     __pt_command="$__pt_wrapper $(printf '%q ' "$BASH" -ec "$__pt_command")"
 elif [[ $__pt_kind == file ]]; then
     __pt_command="exec $__pt_command" # saves a fork inside the measured time

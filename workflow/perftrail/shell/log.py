@@ -28,6 +28,10 @@ class Log:
         lines = "".join(f"{_NOTE}{line}\n" for line in text.splitlines())
         self._file.write((start + lines).encode(errors="replace"))
 
+    def append_end_of(self, path: Path) -> None:
+        with Log(path) as other:
+            self._file.write(f"{other.tail()}\n".encode())
+
     def tail(self) -> str:
         """The last lines that the command wrote."""
         lines = self._end(_TAIL_BYTES).splitlines()

@@ -22,6 +22,13 @@ _DRIVER = Path(__file__).with_name("driver.sh")
 _ORDERS, _REPLIES, _START = 231, 232, 233
 _TEARDOWN_SECONDS = 10.0
 _POLL_SECONDS = 0.05
+# `./crashes | tee log` must not pass for a fast run. Unlike pipefail, this lets `yes | head` pass:
+# 141 is a stage that was cut off by SIGPIPE.
+_PIPELINE_CHECK = """
+
+set -- $? "${PIPESTATUS[@]}"
+if (( $1 || ${!#} )); then exit "$1"; fi
+for __pt_stage; do case $__pt_stage in 0 | 141) ;; *) exit "$__pt_stage" ;; esac; done"""
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,9 @@ class Session:
         wrapper: str = "",
         stdout: Path | None = None,
     ) -> None:
-        self._arguments = [setup, command, program_of(command), wrapper, str(stdout or "")]
+        program = program_of(command)
+        check = _PIPELINE_CHECK if "|" in command and not program else ""
+        self._arguments = [setup, command + check, program, wrapper, str(stdout or "")]
         self._log = log
         self._timeout = timeout
         self._shell = 0

@@ -32,7 +32,7 @@ class MachinePage:
 
     @property
     def failing(self) -> list[CaseTrail]:
-        return [case for case in self.cases if case.latest.has_failed]
+        return [case for case in self.cases if case.is_failing]
 
 
 def render_site(trail: Trail, folder: Path) -> None:
