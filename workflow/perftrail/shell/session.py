@@ -144,7 +144,7 @@ class Session:
         targets = (1, 2, _ORDERS, _REPLIES, _START)
         self._shell = os.posix_spawnp(
             "bash",
-            ["bash", "-c", _DRIVER.read_text(), "bash", *map(_as_bytes, self._arguments)],
+            [*map(_as_bytes, ("bash", "-c", _DRIVER.read_text(), "bash", *self._arguments))],
             os.environ,
             file_actions=[
                 (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
