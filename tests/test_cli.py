@@ -64,6 +64,12 @@ def test_check_names_a_missing_tool(cli, monkeypatch):
     assert "`git` is not on PATH" in cli("check", expect=2)
 
 
+def test_run_names_a_configfile_that_snakemake_cannot_read(cli, project):
+    text = (project.root / "config/config.yaml").read_text()
+    (project.root / "wide.yaml").write_text(text, encoding="utf-16")
+    assert "Snakemake reads only UTF-8" in cli("run", "--configfile", "wide.yaml", expect=2)
+
+
 def test_status_shows_what_is_new_failed_and_stale(cli, project, repo):
     first, second = repo.commits(2)
     partly = writes('[{"name": "part", "status": "failed"}]')
@@ -78,7 +84,7 @@ def test_status_shows_what_is_new_failed_and_stale(cli, project, repo):
     assert f"failed: bad at {second[:8]}" in text
     assert "| boom" in text
     assert "no valid result for part" in text
-    assert f"2 runs failed on earlier commits: {first[:8]}" in text
+    assert f"Earlier, bad failed at {first[:8]}." in text
     assert "has measured nothing for 5 days" in text
     assert "behind the store" in text
     assert "good" not in text

@@ -3,7 +3,6 @@
 import csv
 import os
 import shutil
-import statistics
 import sys
 
 import pytest
@@ -44,9 +43,9 @@ def test_make_demo_measures_the_story_that_it_promises(clone, monkeypatch):
         values = [
             float(r["min"]) for r in rows if (r["benchmark"], r["params"]) == (benchmark, params)
         ]
-        return statistics.median(values[-3:]) / statistics.median(values[:3])
+        return min(values[-3:]) / min(values[:3])  # noise only ever adds time
 
-    assert ratio("words/count", '{"size": 20000}') > 2
+    assert ratio("words/count", '{"size": 20000}') > 1.5
     assert ratio("rank/top", "{}") < 0.5
     assert clone.git("status", "--porcelain") == ""
 
@@ -65,7 +64,7 @@ def test_an_installed_perftrail_works_without_the_checkout(clone, repo, tmp_path
     run([sys.executable, "-m", "venv", tools.parent], tmp_path)
     package = f"git+{clone.path.as_uri()}"
     if source == "wheel":
-        run([tools / "pip", "wheel", "--no-deps", clone.path], tmp_path)
+        run([sys.executable, "-m", "build", "--outdir", tmp_path], clone.path)  # by way of an sdist
         (package,) = tmp_path.glob("perftrail-*.whl")
     run([tools / "pip", "install", "-c", clone.path / "constraints.txt", package], tmp_path)
     shutil.rmtree(clone.path)

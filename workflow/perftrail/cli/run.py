@@ -72,4 +72,10 @@ def _check_configuration(folder: Folder, options: argparse.Namespace) -> None:
         overrides = as_typed(parse_config(options.config), options.config or ())
     except ValueError as error:
         raise UserError(f"--config: {error}") from None
-    load_config(folder.root, [Path(file) for file in options.configfile or ()], overrides)
+    files = [Path(file) for file in options.configfile or ()]
+    load_config(folder.root, files, overrides)
+    for file in files:
+        try:
+            file.read_text(encoding="utf-8")
+        except UnicodeDecodeError:
+            raise UserError(f"{file}: Snakemake reads only UTF-8. Save it as that.") from None

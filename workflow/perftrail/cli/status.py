@@ -14,12 +14,14 @@ from perftrail.history.runs import load_runs
 from perftrail.history.series import case_trails
 from perftrail.history.trail import is_current
 from perftrail.model.names import printable
+from perftrail.model.report import Status
 from perftrail.plan import Plan, make_plan, survey
 from perftrail.summary import count, describe_due, describe_trouble
 
 HELP = "Show what is new, failed or stale. Works while a run is going on."
 
 STALE_AFTER = timedelta(days=2)
+_LISTED = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +57,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _failed(config: Config, plan: Plan, folder: Folder) -> Iterator[str]:
-    """In full what fails at its latest run; of older failures only the number."""
+    """In full what fails at its latest run; of older failures only the commits."""
     configured = {
         (case.machine, case.variant, case.label)
         for entry in config.benchmarks
@@ -69,13 +71,14 @@ def _failed(config: Config, plan: Plan, folder: Folder) -> Iterator[str]:
         if case.is_failing and (case.machine, case.variant, case.name) in configured
     }
     yield from describe_trouble({folder.runs / p: report for p, report in runs if p in failing})
-    older = [report for path, report in runs if report.has_failed and path not in failing]
-    if commits := list(dict.fromkeys(report.commit.short for report in older if report.commit)):
-        listed = ", ".join(commits[-10:]) + (" and older" if len(commits) > 10 else "")
-        yield (
-            f"{count(len(older), 'run')} failed on earlier commits: {listed}. "
-            "`rerun=failed` tries them again."
-        )
+    older: dict[str, dict[str, None]] = {}
+    for path, report in runs:
+        if report.has_failed and report.commit and path not in failing:
+            what = "the build" if report.status is Status.BUILD_FAILED else report.case.benchmark
+            older.setdefault(what, {})[report.commit.short] = None
+    for what, commits in older.items():
+        more = f" and {len(commits) - _LISTED:,} older" if len(commits) > _LISTED else ""
+        yield printable(f"Earlier, {what} failed at {', '.join(list(commits)[-_LISTED:])}{more}.")
 
 
 def _stale(config: Config, plan: Plan, folder: Folder, now: datetime) -> Iterator[str]:
