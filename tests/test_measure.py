@@ -7,6 +7,7 @@ import pytest
 
 from perftrail.measure.measure import TreeLost
 from perftrail.measure.system import cpu_model, describe_system, governor
+from perftrail.shell.session import _time_to_wake
 from tests.helpers import CHECKOUT, entry, is_running, result, writes
 
 COUNT = "echo x >> {root}/count; n=$(wc -l < {root}/count)\n"
@@ -33,6 +34,14 @@ def test_setup_runs_once_in_the_same_shell_and_may_clean_up(project):
 def test_neither_setup_nor_perftrail_counts_towards_peak_memory(project):
     report = project.one_run("true", setup="python3 -c \"b'x' * 60_000_000\"")
     assert 0 < result(report, "peak_memory").value < 15e6
+
+
+@pytest.mark.parametrize(
+    ("woke", "delay"),
+    [(b"10.000250", 0.00025), (b"10,000250", 0.00025), (b"", 0), (b"99.000000", 0)],
+)
+def test_the_wait_for_a_core_is_subtracted_only_when_it_is_plausible(woke, delay):
+    assert _time_to_wake(10 * 10**9, woke, wall=0.02) == delay
 
 
 def test_the_built_in_metrics_see_what_the_command_uses(project):

@@ -46,6 +46,7 @@ while read -r -t 999999999 -u 231 __pt_order; do
             if [[ $__pt_stdout ]]; then exec >|"$__pt_stdout"; fi
             echo "$BASHPID" >&232
             read -r -u 233 __pt_order
+            echo "${EPOCHREALTIME-}" >&232
             exec 231<&- 232>&- 233<&-
             eval "$__pt_command"
         ) &

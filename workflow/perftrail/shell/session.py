@@ -118,10 +118,11 @@ class Session:
             with _deadline(self._timeout):
                 self._order(b"next\n")
                 pid = int(min(self._reply(), self._reply()))  # digits sort before "orphaned"
-                start = time.perf_counter()
+                released, start = time.time_ns(), time.perf_counter()
                 os.write(self._start, b"\n")
                 exit_code, user, system, peak = self._wait_for(pid)
                 wall = time.perf_counter() - start
+                wall -= _time_to_wake(released, self._reply(), wall)
         except _TimedOut:
             return self._timed_out()
         except _ShellEnded:
@@ -179,6 +180,16 @@ class Session:
     def _timed_out(self) -> Outcome:
         end_descendants()
         return Outcome(Status.TIMEOUT, f"still running after {self._timeout:g} s")
+
+
+def _time_to_wake(released_ns: int, woke: bytes, wall: float) -> float:
+    """How long the subshell waited for a core, which on a busy host reaches a millisecond.
+
+    `woke` is its $EPOCHREALTIME. Without one (bash 4), or if the clock was set, this is zero.
+    """
+    digits = woke.replace(b".", b"").replace(b",", b"")
+    delay = (int(digits) * 1000 - released_ns) / 1e9 if digits.isdigit() else 0
+    return delay if 0 < delay < wall else 0
 
 
 def _as_bytes(code: str) -> bytes:
