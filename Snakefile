@@ -8,6 +8,7 @@ from perftrail.wiring import MEASURE_PRIORITY, RELEASE_PRIORITY, Wiring
 trail = Wiring(workflow)
 
 
+include: "workflow/rules/images.smk"
 include: "workflow/rules/builds.smk"
 include: "workflow/rules/measure.smk"
 include: "workflow/rules/history.smk"
@@ -20,6 +21,12 @@ rule all:
     input:
         trail.news,
         rules.render_site.output,
+
+
+rule images:
+    """Pull or build the container images that the due runs need."""
+    input:
+        trail.due_images,
 
 
 rule builds:

@@ -6,5 +6,6 @@ dependencies:
   - git
   - jinja2 >=3.1
   - matplotlib-base >=3.9
+  - nvidia-ml-py >=12.535
   - psutil >=6
   - pydantic >=2.11,<3

@@ -73,6 +73,7 @@ def test_a_pipeline_that_ends_as_meant_is_no_failure(project, command):
 
 def test_placeholders_and_environment_reach_the_command(project, repo, monkeypatch):
     monkeypatch.setenv("SECRET", "hunter2")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     tip = repo.commit({"sub dir/file": ""})
     command = "printf '%s\\n' {commit} {machine} {variant} {gpus} {n} \"$E\" * > {root}/seen"
     keys = {"matrix": {"n": ["$(a) 'b'"]}, "env": {"E": "{n}/${SECRET}"}, "cwd": "sub dir"}

@@ -30,6 +30,10 @@ class BusyError(UserError):
     exit_code = EXIT_WORK_LEFT
 
 
+class NoResult(Exception):
+    """A step could not work, through no fault of the commit. Its runs stay pending."""
+
+
 @contextmanager
 def exit_on_user_error() -> Iterator[None]:
     try:

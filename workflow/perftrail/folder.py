@@ -50,6 +50,10 @@ class Folder:
         return self.work / "builds"
 
     @property
+    def images(self) -> Path:
+        return self.work / "images"
+
+    @property
     def cache(self) -> Path:
         """The user's `{cache}`."""
         return self.work / "cache"

@@ -3,7 +3,9 @@
 import shutil
 import sys
 
+from perftrail.cluster import slurm
 from perftrail.errors import UserError
+from perftrail.images import apptainer
 
 _PROGRAMS = {"git": "git", "bash": "bash", "flock": "util-linux"}
 
@@ -14,3 +16,16 @@ def require_tools() -> None:
     for program, package in _PROGRAMS.items():
         if not shutil.which(program):
             raise UserError(f"`{program}` is not on PATH. Install the package {package}.")
+
+
+def require_slurm() -> None:
+    if missing := [f"`{program}`" for program in slurm.PROGRAMS if not shutil.which(program)]:
+        raise UserError(
+            f"PATH lacks Slurm's {', '.join(missing)}. "
+            "Start on the cluster's login node, or leave out --profile to measure here."
+        )
+
+
+def require_apptainer() -> None:
+    if not apptainer.find():
+        raise UserError(apptainer.MISSING)

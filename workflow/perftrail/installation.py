@@ -12,3 +12,12 @@ def snakefile() -> Path:
 
 def profiles() -> Path:
     return snakefile().parent / "profiles"
+
+
+def cluster_files() -> Path:
+    """Holds profiles/gpu-cluster and perftrail.sbatch."""
+    return snakefile().parent / "config"
+
+
+def containers() -> Path:
+    return snakefile().parent / "containers"

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import time
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +12,8 @@ from perftrail.disk import write_atomically
 from perftrail.folder import Folder
 
 ID_GLOB = "????????T??????Z-??????"
+PUT_OFF = "put off by the deadline"
+"""In the marker of a job that left work for that reason."""
 
 # Snakemake sets these to a job's thread count, which would make every benchmark single-threaded.
 _THREAD_LIMITS = (
@@ -32,15 +35,27 @@ class Invocation:
     host: str
     pid: int
     thread_limits: dict[str, str]
+    deadline: float | None
+    """In seconds since the epoch."""
+    apptainer_args: tuple[str, ...]
 
     @classmethod
-    def new(cls, folder: Folder, now: datetime) -> Self:
+    def new(
+        cls,
+        folder: Folder,
+        now: datetime,
+        deadline: float | None = None,
+        apptainer_args: tuple[str, ...] = (),
+    ) -> Self:
+        """`deadline` is in seconds from `now`."""
         return cls(
             id=f"{now:%Y%m%dT%H%M%SZ}-{os.urandom(3).hex()}",
             folder=folder,
             host=os.uname().nodename,
             pid=os.getpid(),
             thread_limits={name: os.environ[name] for name in _THREAD_LIMITS if name in os.environ},
+            deadline=None if deadline is None else now.timestamp() + deadline,
+            apptainer_args=apptainer_args,
         )
 
     @classmethod
@@ -58,6 +73,15 @@ class Invocation:
         return self.path / "alive"
 
     @property
+    def slurm_name(self) -> Path:
+        """Holds the name of its Slurm jobs, by which a later invocation finds those left over."""
+        return self.path / "slurm-name"
+
+    @property
+    def is_past_deadline(self) -> bool:
+        return self.deadline is not None and time.time() >= self.deadline
+
+    @property
     def is_on_this_host(self) -> bool:
         return self.host == os.uname().nodename
 
@@ -66,6 +90,9 @@ class Invocation:
 
     def load(self, name: str) -> Any:
         return pickle.loads((self.path / f"{name}.pickle").read_bytes())
+
+    def job(self, name: str) -> Any:
+        return self.load(f"plan/{name}")
 
     def restore_environment(self) -> None:
         """Give commands the environment that the user started the workflow with."""

@@ -6,15 +6,20 @@ from pathlib import Path
 
 from perftrail.builds.shelf import Shelf
 from perftrail.config import Config
-from perftrail.invocation import Invocation
+from perftrail.config.expand import image_source
+from perftrail.invocation import PUT_OFF, Invocation
 from perftrail.model.jobs import MeasureJob, whereabouts
 from perftrail.model.names import label, printable
-from perftrail.model.report import Build, Commit, Report, Status
+from perftrail.model.report import Build, Commit, Flag, Report, Status
 from perftrail.plan import Plan
 from perftrail.store.read import load_report
 from perftrail.store.write import BUILD_LOG, RUN_LOG, run_folder
 
 _RUN_TAIL_LINES = 3
+_FLAGS = {
+    Flag.THROTTLED: "a GPU was throttled",
+    Flag.SHARED: "another process was computing on a GPU",
+}
 
 
 def count(number: int, noun: str) -> str:
@@ -39,6 +44,7 @@ def describe_due(plan: Plan, config: Config, *, jobs: bool) -> Iterator[str]:
     by_commit: dict[Commit | None, list[MeasureJob]] = {}
     for job in plan.measurements:
         by_commit.setdefault(job.commit, []).append(job)
+    yield from (printable(image.title) for image in plan.images.values() if jobs)
     unlisted = dict(plan.builds.jobs)
     for commit, its in by_commit.items():
         yield printable(
@@ -63,6 +69,7 @@ def closing_summary(invocation: Invocation, plan: Plan) -> Iterator[str]:
     ]
     stored = {place: load_report(place) for place in places if place.exists()}
     yield from describe_trouble(stored)
+    yield from _remarks(stored.values())
     if stored:
         statuses = Counter(report.status for report in stored.values())
         commits = {report.commit.hash for report in stored.values() if report.commit}
@@ -70,8 +77,36 @@ def closing_summary(invocation: Invocation, plan: Plan) -> Iterator[str]:
         tally = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status])
         yield f"Stored {count(len(stored), 'run')}{on}: {tally}."
     if left := len(places) - len(stored):
-        yield f"{count(left, 'run')} still pending. The same command takes up what is left."
+        when = " at the deadline" if invocation.is_past_deadline else ""
+        yield f"{count(left, 'run')} still pending{when}. The same command takes up what is left."
     yield from _deferred(plan)
+
+
+def _remarks(reports: Iterable[Report]) -> Iterator[str]:
+    remarks: dict[str, list[Report]] = {}
+    for report in reports:
+        for remark in (*(_FLAGS[flag] for flag in report.flags), *report.notes):
+            remarks.setdefault(remark, []).append(report)
+    for remark, its in remarks.items():
+        first = label(its[0].case.benchmark, its[0].case.params)
+        where = whereabouts(its[0].commit, its[0].machine, its[0].variant)
+        others = f" and {count(len(its) - 1, 'more run')}" if its[1:] else ""
+        yield printable(f"note: {first}{where}{others}: {remark}")
+
+
+def is_work_left(invocation: Invocation) -> bool:
+    return any(PUT_OFF in marker.read_text() for marker in invocation.path.glob("*/*.done"))
+
+
+def unused_settings(plan: Plan, config: Config, *, containers: bool) -> Iterator[str]:
+    sources = [job.cases[0].container for job in plan.measurements if job.skip is None]
+    sources += [job.recipe.container for job in plan.builds.jobs.values() if job.recipe.command]
+    sources += [image_source(config.workflow_container)]
+    if not containers and (named := sorted(set(filter(None, sources)))):
+        yield (
+            f"everything runs on the host, not in {', '.join(named)}. "
+            "Add --sdm apptainer to use containers."
+        )
 
 
 def builds_summary(invocation: Invocation, plan: Plan) -> Iterator[str]:

@@ -5,7 +5,7 @@
 rule build:
     """Check out one commit and build one variant. A broken build is recorded, not an error."""
     input:
-        trail.builds_of("build"),
+        trail.needs,
     output:
         "work/jobs/{invocation}/build/{job}.done",
     log:
@@ -14,19 +14,31 @@ rule build:
     conda:
         "../../envs/perftrail.yaml"
     threads: trail.build_threads
+    resources:
+        **trail.queue_resources(),
     params:
         step=trail.step("build"),
-        title=trail.title("build"),
+        title=trail.title,
     message:
         "{params.title}"
     shell:
         "{params.step:q} {wildcards.job:q} {threads} > {output:q} 2> {log:q}"
 
 
+# On a cluster: a build that is `local`, or only a checkout.
+use rule build as build_locally with:
+    output:
+        "work/jobs/{invocation}/build_locally/{job}.done",
+    log:
+        "work/jobs/{invocation}/build_locally/{job}.log",
+    localrule: True
+
+
 rule release_build:
     """Delete a tree after its last job, unless it is among the newest `build.keep`."""
     input:
         trail.users_of_build,
+        trail.own_image_ready,
     output:
         touch("work/jobs/{invocation}/release/{job}.done"),
     log:
@@ -35,6 +47,8 @@ rule release_build:
     localrule: True
     conda:
         "../../envs/perftrail.yaml"
+    container:
+        trail.own_image
     params:
         step=trail.step("release_build"),
     shell:

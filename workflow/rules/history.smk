@@ -12,6 +12,7 @@ rule notice_store:
 rule write_history:
     input:
         trail.news,
+        trail.own_image_ready,
     output:
         table="results/history.csv",
         series=f"{trail.jobs}/trail.pickle",
@@ -20,6 +21,8 @@ rule write_history:
     localrule: True
     conda:
         "../../envs/perftrail.yaml"
+    container:
+        trail.own_image
     params:
         step=trail.step("write_history"),
     message:

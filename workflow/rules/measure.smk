@@ -5,9 +5,9 @@
 
 
 rule measure:
-    """Run the due cases of one entry on one commit, variant and machine, alone on the host."""
+    """Run the due cases of one entry, or of a machine's `batch` of entries, alone on the host."""
     input:
-        trail.builds_of("measure"),
+        trail.needs,
     output:
         "work/jobs/{invocation}/measure/{job}.done",
     log:
@@ -15,9 +15,12 @@ rule measure:
     priority: MEASURE_PRIORITY
     conda:
         "../../envs/perftrail.yaml"
+    threads: trail.measure_threads
+    resources:
+        **trail.queue_resources(),
     params:
-        step=trail.step("measure", alone=True),
-        title=trail.title("measure"),
+        step=trail.step("measure"),
+        title=trail.title,
     message:
         "{params.title}"
     shell:

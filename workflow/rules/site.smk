@@ -1,4 +1,4 @@
-# In:  the series.
+# In:  the series, and the raw telemetry in the store.
 # Out: results/plots and results/site.
 
 
@@ -13,6 +13,8 @@ rule draw_plots:
     localrule: True
     conda:
         "../../envs/perftrail.yaml"
+    container:
+        trail.own_image
     threads: 8
     params:
         step=trail.step("draw_plots"),
@@ -22,10 +24,22 @@ rule draw_plots:
         "{params.step:q} {threads} 2> {log:q}"
 
 
+use rule draw_plots as plot_telemetry with:
+    output:
+        touch(f"{trail.jobs}/plot_telemetry.done"),
+    log:
+        f"{trail.jobs}/plot_telemetry.log",
+    params:
+        step=trail.step("plot_telemetry"),
+    message:
+        "draw results/plots/telemetry"
+
+
 rule render_site:
     input:
         rules.write_history.output,
         rules.draw_plots.output,
+        rules.plot_telemetry.output,
     output:
         "results/site/index.html",
     log:
@@ -33,6 +47,8 @@ rule render_site:
     localrule: True
     conda:
         "../../envs/perftrail.yaml"
+    container:
+        trail.own_image
     params:
         step=trail.step("render_site"),
     message:

@@ -2,12 +2,15 @@
 
 import shlex
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from perftrail.builds.shelf import Shelf
 from perftrail.builds.values import common_values
+from perftrail.cluster.allocation import require_allocation
 from perftrail.disk import remove_tree
 from perftrail.folder import Folder
+from perftrail.images import apptainer
 from perftrail.model.jobs import BuildJob, Checkout
 from perftrail.model.report import Build, Status
 from perftrail.shell import placeholders
@@ -15,7 +18,7 @@ from perftrail.shell.log import Log
 from perftrail.shell.session import Outcome, Session
 
 
-def build(job: BuildJob, folder: Folder, threads: int) -> Build:
+def build(job: BuildJob, folder: Folder, threads: int, apptainer_args: Sequence[str] = ()) -> Build:
     shelf, recipe, started = Shelf(folder), job.recipe, time.monotonic()
     tree = shelf.tree(job.name)
     shelf.remove(job.name)
@@ -30,9 +33,14 @@ def build(job: BuildJob, folder: Folder, threads: int) -> Build:
         if outcome.status is Status.OK and recipe.command:
             stage, command = "build", placeholders.fill_command(recipe.command, values)
             exports = placeholders.fill_exports(recipe.env, values)
-            outcome = _run(command, exports, tree, log, recipe.timeout)
+            launcher = []
+            if job.image:
+                options = [*apptainer.options(folder, recipe.binds), *apptainer_args]
+                launcher = apptainer.enter(job.image.file, options)
+            outcome = _run(command, exports, tree, log, recipe.timeout, launcher)
         failed = outcome.status is not Status.OK
         if failed:
+            require_allocation()
             log.note(f"{stage}: {outcome.reason}")
         result = Build(
             key=job.name,
@@ -45,6 +53,7 @@ def build(job: BuildJob, folder: Folder, threads: int) -> Build:
             reason=outcome.reason,
             duration=time.monotonic() - started,
             log_tail=log.tail() if failed else "",
+            image=job.image.described if job.image else None,
         )
     if failed:
         remove_tree(tree)
@@ -69,9 +78,12 @@ def _checkout_command(checkout: Checkout) -> str:
     )
 
 
-def _run(command: str, exports: str, tree: Path, log: Log, timeout: float) -> Outcome:
+def _run(
+    command: str, exports: str, tree: Path, log: Log, timeout: float, launcher: Sequence[str] = ()
+) -> Outcome:
     log.note(command)
     setup = f"cd {shlex.quote(str(tree))}\n{exports}"
-    with Session(setup=setup, command=command, log=log, timeout=timeout) as session:
+    session = Session(setup=setup, command=command, log=log, timeout=timeout, launcher=launcher)
+    with session:
         outcome = session.set_up()
         return session.execute() if outcome.status is Status.OK else outcome

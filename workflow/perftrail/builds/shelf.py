@@ -6,7 +6,7 @@ from pathlib import Path
 
 from perftrail.disk import remove_tree, write_atomically
 from perftrail.folder import Folder
-from perftrail.model.report import Build, Status
+from perftrail.model.report import Build, Image, Status
 
 _RECORD = "build.json"
 
@@ -36,7 +36,9 @@ class Shelf:
         path = self._root / key / _RECORD
         try:
             record = json.loads(path.read_bytes())
-            build = Build(**record["build"] | {"status": Status(record["build"]["status"])})
+            fields = record["build"]
+            image = Image(**fields["image"]) if fields.get("image") else None
+            build = Build(**fields | {"status": Status(fields["status"]), "image": image})
             return Shelved(build, record["variant"], path.stat().st_mtime)
         except (OSError, ValueError, LookupError, TypeError):
             return None

@@ -5,10 +5,17 @@ import sys
 from collections.abc import Sequence
 
 from perftrail import __version__
-from perftrail.cli import check, init, report, run, status
+from perftrail.cli import check, init, report, run, status, telemetry
 from perftrail.errors import exit_on_user_error, never_fail_to_print
 
-_COMMANDS = {"init": init, "check": check, "run": run, "report": report, "status": status}
+_COMMANDS = {
+    "init": init,
+    "check": check,
+    "run": run,
+    "report": report,
+    "status": status,
+    "telemetry": telemetry,
+}
 _EXIT_INTERRUPTED = 130
 
 

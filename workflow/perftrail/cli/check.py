@@ -2,38 +2,97 @@
 
 import argparse
 import os
+import shutil
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from perftrail.cli.options import add_configuration, open_folder
+from perftrail.cli.snakemake_args import parse_snakemake_args
+from perftrail.cluster import check as cluster
+from perftrail.config import Config, expand
 from perftrail.errors import UserError, warn
 from perftrail.folder import Folder
-from perftrail.host import require_tools
+from perftrail.host import require_slurm, require_tools
+from perftrail.images import check as images
+from perftrail.measure.gpus import survey
 from perftrail.measure.system import governor
 from perftrail.plan import make_plan
 from perftrail.summary import describe_due
 
-HELP = "Validate the configuration and this machine, and list the commits and jobs to come."
+HELP = "Validate the configuration and this machine or cluster, and list the jobs to come."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_configuration(parser)
+    parser.add_argument("--profile", help="check for a run with this profile, such as gpu-cluster")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     config, folder = open_folder(arguments)
     require_tools()
     _require_writable(folder)
-    plan = make_plan(config, folder, datetime.now(UTC))
-    for problem in plan.index.damaged:
-        warn(problem)
+    if arguments.profile:
+        profile, containers = _read_profile(arguments.profile, folder)
+    else:
+        profile, containers = _guess_profile(config), False
+    problems = list(cluster.find_problems(config, profile)) if profile else []
+    if containers:
+        problems += images.find_problems(config, folder)
+    if problems:
+        raise UserError("\nerror: ".join(problems))
+
+    plan = make_plan(config, folder, datetime.now(UTC), containers=containers)
+    doubts = list(plan.index.damaged)
+    if not containers and (sources := ", ".join(images.sources(config))):
+        doubts.append(f"without --sdm apptainer, the host stands in for {sources}.")
+        doubts += images.find_problems(config, folder)
+    for doubt in (*doubts, *(() if profile else _doubts_about_this_machine(config))):
+        warn(doubt)
+    print(f"The configuration is valid, and this {'cluster' if profile else 'machine'} can run it.")
+    print(*describe_due(plan, config, jobs=True), sep="\n")
+    return 0
+
+
+def _read_profile(name: str, folder: Folder) -> tuple[cluster.Profile | None, bool]:
+    """What it asks of Slurm, if it submits there, and whether it uses containers."""
+    from perftrail.images.apptainer import parse_arguments
+    from perftrail.wiring.start import site_defaults
+
+    beside = folder.root / name
+    _, options = parse_snakemake_args(["--profile", str(beside) if beside.exists() else name])
+    parse_arguments(options.apptainer_args)
+    containers = any(method.name == "APPTAINER" for method in options.software_deployment_method)
+    if options.executor != "slurm":
+        return None, containers
+    require_slurm()
+    by_rule = {rule: site_defaults(its) for rule, its in (options.set_resources or {}).items()}
+    return cluster.Profile(site_defaults(options.default_resources), by_rule), containers
+
+
+def _guess_profile(config: Config) -> cluster.Profile | None:
+    is_meant = cluster.asks_for_a_cluster(config)
+    if shutil.which("sbatch"):
+        wants_gpus = any(machine.gpus for machine in config.machines.values())
+        return cluster.Profile() if is_meant or wants_gpus else None
+    if is_meant:
+        warn("Slurm's `sbatch` is not on PATH, so partitions, nodes and GPU models have no effect.")
+    return None
+
+
+def _doubts_about_this_machine(config: Config) -> Iterator[str]:
     if (name := governor()) and name != "performance":
-        warn(
+        yield (
             f"the CPU governor is {name}, so the clock speed follows the load. "
             "For steadier times: cpupower frequency-set -g performance"
         )
-    print("The configuration is valid, and this machine can run it.")
-    print(*describe_due(plan, config, jobs=True), sep="\n")
-    return 0
+    cases = (case for placement in expand.chosen_placements(config) for case in placement.cases)
+    needy = {case.machine: case for case in cases if case.gpus or case.telemetry}
+    for machine, case in needy.items():
+        found = survey(case)
+        if not found.nodes:
+            yield f"machines.{machine}: no GPU is found here ({found.problem})."
+        elif (count := len(found.nodes[0].inventory.gpus)) < case.gpus:
+            yield f"machines.{machine}: has `gpus: {case.gpus}`, and this computer has {count}."
 
 
 def _require_writable(folder: Folder) -> None:

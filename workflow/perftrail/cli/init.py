@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from pathlib import Path
 
 from perftrail import installation
@@ -13,6 +14,7 @@ from perftrail.errors import UserError
 HELP = "Write a Snakefile, a commented configuration and the profiles here."
 
 _STARTER = Path(__file__).with_name("starter")
+_CLUSTER_PROFILE = Path("config/profiles/gpu-cluster")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +39,10 @@ def execute(arguments: argparse.Namespace) -> int:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(content, encoding="utf-8")
             print(f"wrote {name}")
+    link = root / _CLUSTER_PROFILE.name  # --profile looks only in the working folder
+    if not os.path.lexists(link):
+        link.symlink_to(_CLUSTER_PROFILE)
+        print(f"linked {link.name} to {_CLUSTER_PROFILE}")
     print(f"Put your build and benchmarks in {DEFAULT_FILE}, then: perftrail check; perftrail run")
     return 0
 
@@ -66,5 +72,9 @@ def _files(address: str) -> dict[Path, str]:
         **{
             "profiles" / file.relative_to(profiles): file.read_text(encoding="utf-8")
             for file in sorted(profiles.rglob("*.yaml"))
+        },
+        **{
+            Path("config", name): (installation.cluster_files() / name).read_text(encoding="utf-8")
+            for name in ("profiles/gpu-cluster/config.yaml", "perftrail.sbatch")
         },
     }

@@ -7,7 +7,10 @@ from pathlib import Path
 from perftrail.model.names import printable
 from perftrail.model.report import Status
 
-_SHOWN_RULES = ("build", "measure", "write_history", "draw_plots", "render_site")
+_SHOWN_RULES = (
+    *("prepare_image", "build", "build_locally", "measure"),
+    *("write_history", "draw_plots", "render_site"),
+)
 _NEEDLESS = (
     "Assuming unrestricted shared filesystem usage.",
     "At least one job did not complete successfully.",  # the closing summary says what is left

@@ -1,13 +1,10 @@
 """`perftrail run`: Snakemake in this process, with short progress lines and exact exit codes."""
 
 import argparse
-import contextlib
-import io
 from pathlib import Path
-from typing import Any
 
-from perftrail import installation
 from perftrail.cli.progress import Progress
+from perftrail.cli.snakemake_args import parse_snakemake_args
 from perftrail.config import as_typed, load_config
 from perftrail.errors import EXIT_USAGE, EXIT_WORK_LEFT, UserError
 from perftrail.folder import Folder
@@ -20,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "snakemake_args",
         nargs="*",
         metavar="SNAKEMAKE ARGS",
-        help="targets (builds, runs, site) and any options of snakemake, "
+        help="targets (images, builds, runs, site) and any options of snakemake, "
         "such as -n, --cores 4, --directory DIR, --configfile FILE or --config select=all",
     )
 
@@ -29,9 +26,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from snakemake.cli import args_to_api
     from snakemake.logging import logger
 
-    parser, options = _parse(
-        ["--snakefile", str(installation.snakefile()), *arguments.snakemake_args]
-    )
+    parser, options = parse_snakemake_args(arguments.snakemake_args)
     folder = Folder(Path(options.directory or ".").resolve())
     _check_configuration(folder, options)
     progress = Progress(silences=not (options.dryrun or options.verbose))
@@ -47,21 +42,6 @@ def execute(arguments: argparse.Namespace) -> int:
     if progress.is_executing and not progress.has_jobs and folder.front_page.exists():
         print(f"Site: {folder.front_page}")
     return 0
-
-
-def _parse(words: list[str]) -> tuple[Any, argparse.Namespace]:
-    from snakemake.cli import parse_args
-
-    chatter = io.StringIO()  # which profiles it uses; or, before it exits, its whole usage text
-    try:
-        with contextlib.redirect_stderr(chatter):
-            parser, options = parse_args(words)
-    except SystemExit as stop:
-        if not stop.code:
-            raise
-        complaint = chatter.getvalue().strip().rpartition("error: ")[2]
-        raise UserError(f"{complaint} (`snakemake --help` lists the options)") from None
-    return parser, options
 
 
 def _check_configuration(folder: Folder, options: argparse.Namespace) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from perftrail.config import expand
 from perftrail.config.document import KeyPath
-from perftrail.config.schema import BenchmarkConfig, Config, Level
+from perftrail.config.schema import BenchmarkConfig, Config, Level, MachineConfig
 from perftrail.errors import suggest
 from perftrail.model.names import Params, label, params_json
 from perftrail.shell import placeholders
@@ -32,6 +32,7 @@ def find_problems(config: Config) -> Iterator[Problem]:
     yield from _choice_of_entries(config)
     for name, machine in config.machines.items():
         yield from _references(("machines", name, "variants"), machine.variants, config.variants)
+        yield from _gpus(("machines", name), machine)
     for variant in config.variants:
         yield from _build(config, variant)
     names: set[str] = set()
@@ -56,7 +57,22 @@ def _commit_keys(config: Config) -> Iterator[Problem]:
         yield Problem(("version",), "holds no number. Write it like 4.10.0.")
 
 
+def _gpus(path: KeyPath, machine: MachineConfig) -> Iterator[Problem]:
+    if machine.gpu_model and not machine.gpus:
+        yield Problem((*path, "gpu_model"), "asks for no GPU by itself. Set `gpus` too.")
+    if 0 < machine.gpus < machine.nodes:
+        total = machine.gpus * machine.nodes
+        yield Problem(
+            (*path, "gpus"),
+            f"counts all nodes together. For {machine.gpus} on each, write {total}.",
+        )
+
+
 def _choice_of_entries(config: Config) -> Iterator[Problem]:
+    if not any(expand.matches(name, config.only_machines) for name in config.machines):
+        globs = ", ".join(config.only_machines)
+        remedy = suggest(globs, config.machines)
+        yield Problem(("only_machines",), f"'{globs}' matches no machine. {remedy}")
     entries = [entry for entry in config.benchmarks if expand.matches_only(config, entry)]
     if not entries:
         globs = ", ".join(config.only)
@@ -85,10 +101,8 @@ def _entry(config: Config, path: KeyPath, entry: BenchmarkConfig) -> Iterator[Pr
     yield from _references((*path, "variants"), entry.variants, config.variants)
     if entry.skip and config.repo is None:
         yield Problem((*path, "skip"), "needs a repository. Set `repo`, or remove this key.")
-    if entry.output:
-        output = PurePosixPath(entry.output.removeprefix("{output_dir}/"))
-        if output.is_absolute() or ".." in output.parts or not output.parts:
-            yield Problem((*path, "output"), "must be a file under {output_dir}, or stdout.")
+    if entry.output and not _is_under_output_dir(entry.output):
+        yield Problem((*path, "output"), "must be a file under {output_dir}, or stdout.")
     for index, case in enumerate(entry.cases):
         for name in case.params.keys() & entry.matrix.keys():
             yield Problem((*path, "cases", index, "params", name), "is in `matrix` too. Keep one.")
@@ -106,6 +120,11 @@ def _entry(config: Config, path: KeyPath, entry: BenchmarkConfig) -> Iterator[Pr
         seen.add(params_json(params))
 
 
+def _is_under_output_dir(name: str) -> bool:
+    file = PurePosixPath(name.removeprefix("{output_dir}/"))
+    return bool(file.parts) and not file.is_absolute() and ".." not in file.parts
+
+
 def _commands(config: Config, path: KeyPath, entry: BenchmarkConfig) -> Iterator[Problem]:
     placements = list(expand.placements(config, entry))
     if not placements:
@@ -118,6 +137,10 @@ def _commands(config: Config, path: KeyPath, entry: BenchmarkConfig) -> Iterator
         for key in ("command", "setup", "wrapper", "cwd", "output"):
             at = (*path, "machines", case.machine) if own and key in own.given() else path
             yield from scope.template((*at, key), getattr(case, key) or "")
+        if case.telemetry and case.telemetry.file:
+            yield from scope.template((*path, "telemetry", "file"), case.telemetry.file)
+            if not _is_under_output_dir(case.telemetry.file):
+                yield Problem((*path, "telemetry", "file"), "must be a file under {output_dir}.")
         levels: dict[KeyPath, Level | None] = {
             (): config,
             ("machines", case.machine): config.machines[case.machine],
@@ -171,7 +194,7 @@ class _Scope:
     def template(self, path: KeyPath, template: str) -> Iterator[Problem]:
         problems = list(self._names(path, template))
         yield from problems
-        if not problems and path[-1] not in ("cwd", "output"):
+        if not problems and path[-1] not in ("cwd", "output", "file"):
             try:
                 placeholders.fill_command(template, self._values)
             except QuotingError as error:

@@ -2,11 +2,11 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
 
-from perftrail.config.schema import BenchmarkConfig, CaseConfig, Config, Level, RunSettings
-from perftrail.model.jobs import CaseSpec, Recipe
+from perftrail.config.schema import BenchmarkConfig, CaseConfig, Config, Level, Place, RunSettings
+from perftrail.model.jobs import Allocation, CaseSpec, Recipe, TelemetrySpec
 from perftrail.model.names import Params
 
 
@@ -15,12 +15,17 @@ class Placement:
     """An entry on one machine and variant: what one job measures for each commit."""
 
     entry: BenchmarkConfig
+    machine: str
     variant: str
     cases: tuple[CaseSpec, ...]
 
 
+def matches(name: str, globs: list[str]) -> bool:
+    return any(name == glob or fnmatchcase(name, glob) for glob in globs)
+
+
 def matches_only(config: Config, entry: BenchmarkConfig) -> bool:
-    return any(entry.name == glob or fnmatchcase(entry.name, glob) for glob in config.only)
+    return matches(entry.name, config.only)
 
 
 def is_scheduled(config: Config, entry: BenchmarkConfig) -> bool:
@@ -28,12 +33,13 @@ def is_scheduled(config: Config, entry: BenchmarkConfig) -> bool:
 
 
 def chosen_placements(config: Config) -> list[Placement]:
-    """The placements of the entries that `only` and `schedule` let through."""
+    """The placements that `only`, `only_machines` and `schedule` let through."""
     return [
         placement
         for entry in config.benchmarks
         if matches_only(config, entry) and is_scheduled(config, entry)
         for placement in placements(config, entry)
+        if matches(placement.machine, config.only_machines)
     ]
 
 
@@ -45,7 +51,7 @@ def placements(config: Config, entry: BenchmarkConfig) -> Iterator[Placement]:
             (variant, config.machines[machine].variants),
         )
         if all(names is None or name in names for name, names in allowed):
-            yield Placement(entry, variant, tuple(_cases(config, entry, machine, variant)))
+            yield Placement(entry, machine, variant, tuple(_cases(config, entry, machine, variant)))
 
 
 def parameter_sets(entry: BenchmarkConfig) -> Iterator[tuple[CaseConfig, Params]]:
@@ -65,9 +71,24 @@ def recipe(config: Config, variant: str) -> Recipe:
         vars=variables,
         paths=tuple(build.paths),
         timeout=build.timeout,
-        threads=build.threads,
         keep=build.keep,
+        container=image_source(build.container),
+        binds=tuple(build.binds),
+        allocation=allocation(build),
+        local=build.local,
     )
+
+
+def allocation(place: Place) -> Allocation:
+    keys = place.model_dump(include={field.name for field in fields(Allocation)})
+    keys["sbatch_args"] = tuple(place.sbatch_args)
+    return Allocation(**keys)
+
+
+def image_source(*choices: str | None) -> str | None:
+    """The first `container` that is set, unless it is `host`."""
+    chosen = next(filter(None, choices), None)
+    return None if chosen == "host" else chosen
 
 
 def _cases(
@@ -76,6 +97,9 @@ def _cases(
     hardware = config.machines[machine]
     override = (entry.machines or {}).get(machine, RunSettings())
     settings = entry.model_copy(update=override.given())
+    build = recipe(config, variant)
+    container = image_source(settings.container, hardware.container, build.container)
+    telemetry = TelemetrySpec(**settings.telemetry.model_dump()) if settings.telemetry else None
     for case, params in parameter_sets(entry):
         variables, env = _merged(config, hardware, config.variants[variant], entry, override, case)
         yield CaseSpec(
@@ -96,6 +120,9 @@ def _cases(
             timeout=settings.timeout,
             gpus=hardware.gpus,
             nodes=hardware.nodes,
+            container=container,
+            binds=tuple(hardware.binds),
+            telemetry=telemetry,
         )
 
 

@@ -99,6 +99,8 @@ def _explain(error: ValidationError) -> Iterator[Problem]:
             yield Problem(path, "is empty. List at least one.")
         elif kind == "greater_than_equal":
             yield Problem(path, f"is {item['input']}. Make it {context['ge']} or more.")
+        elif kind == "literal_error":
+            yield Problem(path, f"is {str(item['input'])[:60]!r}. Make it {context['expected']}.")
         elif expected := _EXPECTED.get(kind.partition("_")[0]):
             yield Problem(path, f"is {str(item['input'])[:60]!r}. Make it {expected}.")
         else:

@@ -1,17 +1,21 @@
 """Every configuration key. config/config.schema.json is generated from these classes."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from perftrail.config.values import (
     AnyValue,
+    BatchSize,
+    Binds,
+    Container,
     Count,
     Duration,
     Env,
     Format,
     Instant,
     Keep,
+    Memory,
     Name,
     PlaceholderName,
     Positive,
@@ -69,7 +73,25 @@ class SuiteConfig(Section):
     """A branch, tag or commit. Default: the repository's own branch."""
 
 
-class BuildConfig(Section):
+class Place(Section):
+    """Where a build or a measurement runs: its share of a cluster, and its image."""
+
+    partition: Name | None = None
+    account: Name | None = None
+    qos: Name | None = None
+    constraint: Name | None = None
+    """Node features, as for `sbatch --constraint`."""
+    memory: Memory | None = None
+    """On each node, such as 64G."""
+    sbatch_args: Texts = []
+    """Further options of sbatch, one word an item."""
+    container: Container | None = None
+    """A `.sif`, a `.def`, a `docker://` address, `perftrail:cuda`, or `host` for none."""
+    binds: Binds = []
+    """Further paths to show inside the image: PATH or PATH:/INSIDE, and perhaps :ro."""
+
+
+class BuildConfig(Place):
     """How a commit is built."""
 
     command: Text = ""
@@ -80,7 +102,9 @@ class BuildConfig(Section):
     """Environment variables of the build alone."""
     timeout: Duration = 7200
     threads: Positive | None = None
-    """Default: the cores, divided among the builds that are due."""
+    """Default: the cores, divided among the builds that are due; on a cluster, 1."""
+    local: bool = False
+    """Build where the workflow runs, as on a login node with a network, not in a queue."""
     keep: Keep = 2
     """How many of the newest built trees of each variant stay on disk."""
 
@@ -92,15 +116,26 @@ class VariantConfig(Level):
     """Overrides keys of the top-level build."""
 
 
-class MachineConfig(Level):
+class MachineConfig(Level, Place):
     """A class of hardware."""
 
     variants: Texts | None = None
     """The variants that run on it. Default: all."""
     gpus: Count = 0
-    """The value of `{gpus}`."""
+    """The GPUs of a job, on all its nodes together."""
+    gpu_model: Name | None = None
+    """Slurm's name for the type of GPU."""
     nodes: Positive = 1
-    """The value of `{nodes}`."""
+    threads: Positive | None = None
+    """The CPUs of each task. An exclusive job has the whole node anyway."""
+    exclusive: bool = True
+    """Keep other jobs off the nodes."""
+    time_limit: Duration | None = None
+    """Of one job. Default: the sum of its timeouts, within the partition's limit."""
+    max_jobs: Positive | None = None
+    """How many jobs may be queued or running at once."""
+    batch: BatchSize = 1
+    """How many entries share one allocation, or `all` for those of a commit."""
 
 
 class SkipConfig(Section):
@@ -124,6 +159,33 @@ class CaseConfig(Level):
     params: Vars = {}
 
 
+class TelemetryConfig(Section):
+    """How GPUs are sampled."""
+
+    source: Literal["auto", "nvml", "xpu-smi"] = "auto"
+    interval: Duration | None = None
+    """Default: 100ms for nvml, or longer to stay under 1% of a core; 1s for xpu-smi."""
+    file: Name | None = None
+    """Read this CSV of nvidia-smi or xpu-smi, which the command records under `{output_dir}`."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> "TelemetryConfig":
+        if self.file and self.given().keys() - {"file"}:
+            raise ValueError("reads `file` instead of sampling. Remove `source` and `interval`.")
+        if self.interval and self.interval < 0.001:
+            raise ValueError("has an interval below 1ms. Lengthen it.")
+        return self
+
+
+def _telemetry_as_mapping(value: object) -> object:
+    if isinstance(value, dict):
+        return value
+    word = text(value).lower()
+    if word in ("false", "no", "off"):
+        return None
+    return {} if word in ("true", "yes", "on") else {"source": word}
+
+
 class RunSettings(Level):
     """What an entry sets, and may set differently for one machine."""
 
@@ -141,6 +203,13 @@ class RunSettings(Level):
     """Executions that each give a sample."""
     timeout: Duration = 3600
     """For the setup and for each execution."""
+    container: Container | None = None
+    """Default: the machine's, or else the build's."""
+    telemetry: Annotated[
+        TelemetryConfig | None,
+        BeforeValidator(_telemetry_as_mapping, json_schema_input_type=TelemetryConfig | bool | str),
+    ] = None
+    """Whether to sample the GPUs, or how."""
 
 
 def _names_as_mapping(value: object) -> object:
@@ -217,6 +286,14 @@ class Config(Level):
     """Globs over the names of benchmark entries."""
     schedule: Name = "nightly"
     """Only entries that list this schedule, or list none."""
+    only_machines: Texts = ["*"]
+    """Globs over the names of machines."""
+    deadline: Duration | None = None
+    """This long after the start, begin nothing new and finish with what exists."""
+    fetch: Literal["always", "try"] | None = None
+    """`try`, the default inside a Slurm job, takes an unreachable repository as last fetched."""
+    workflow_container: Container | None = None
+    """The image for perftrail's own steps, such as `perftrail:workflow`."""
     suite: SuiteConfig | None = None
     metadata: dict[str, AnyValue] = {}
     """Added to every report."""

@@ -1,5 +1,6 @@
 """The kinds of value that configuration keys take, and how each is read."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -7,16 +8,18 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
+from perftrail.commits.address import redact
 from perftrail.errors import suggest
 from perftrail.formats import READERS
 from perftrail.model.names import Value, as_scalar, as_text
-from perftrail.shell.placeholders import NAME, RESERVED_NAMES
+from perftrail.shell.placeholders import CASE_NAMES, NAME
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN = r"(\d+(?:\.\d+)?) *(ms|min|[smhdw]) *"
 _LONGEST = 3650 * 86400
 _SCALAR_SCHEMA = {"type": ["string", "number", "boolean"]}
 
+SHIPPED_IMAGES = ("perftrail:cuda", "perftrail:workflow")
 SELECT_FORMS = {
     "latest": "latest",
     "all": "all",
@@ -55,12 +58,13 @@ def text(value: object) -> str:
 
 
 def parse_duration(value: object) -> float:
-    """Seconds, from `90`, `1h30m` or `01:30:00`."""
+    """Seconds, from `90`, `1h30m`, `01:30:00` or Slurm's `2-00:00:00`."""
     given = text(value).strip().lower()
     if re.fullmatch(r"\d+(\.\d+)?", given):
         seconds = float(given)
-    elif clock := re.fullmatch(r"(\d+):(\d\d?):(\d\d?)", given):
-        seconds = float(clock[1]) * 3600 + float(clock[2]) * 60 + float(clock[3])
+    elif clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d?):(\d\d?)", given):
+        days, hours, minutes, rest = map(float, clock.groups("0"))
+        seconds = ((days * 24 + hours) * 60 + minutes) * 60 + rest
     elif re.fullmatch(f"(?:{_SPAN})+", given):
         seconds = sum(float(count) * _SECONDS[unit] for count, unit in re.findall(_SPAN, given))
     else:
@@ -120,6 +124,41 @@ def _keep(value: object) -> int | None:
     return int(text(value))
 
 
+def _mebibytes(value: object) -> int:
+    """As Slurm reads a size: in powers of 1,024, and as megabytes without a unit."""
+    size = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *(?:([mgt])(?:i?b)?)?", text(value).strip().lower())
+    if not size or not float(size[1]):
+        raise ValueError(f"'{value}' is not an amount of memory. Write it like 500M or 64G.")
+    return math.ceil(float(size[1]) * {"m": 1, "g": 2**10, "t": 2**20}[size[2] or "m"])
+
+
+def _batch(value: object) -> int | None:
+    if text(value) in ("all", "true"):
+        return None
+    if text(value) == "false":
+        return 1
+    if not text(value).isdecimal() or not int(text(value)):
+        raise ValueError(f"'{value}' is not a number of entries. Write one from 1, or all.")
+    return int(text(value))
+
+
+def _container(name: str) -> str:
+    if name.startswith("perftrail:") and name not in SHIPPED_IMAGES:
+        raise ValueError(f"'{name}' is not shipped. {suggest(name, SHIPPED_IMAGES)}")
+    if redact(name) != name:
+        raise ValueError("holds a password. Leave it out, and use `apptainer registry login`.")
+    return name
+
+
+def _bind(bind: str) -> str:
+    source, *rest = bind.split(":")
+    if rest and rest[-1] in ("ro", "rw"):
+        rest.pop()
+    if not source or len(rest) > 1 or not all(target.startswith("/") for target in rest):
+        raise ValueError(f"'{bind}' is not a bind. Write PATH or PATH:/INSIDE, and perhaps :ro.")
+    return bind
+
+
 def _value(value: object) -> Value:
     if isinstance(value, list):
         return [as_scalar(text(item)) for item in value]
@@ -133,7 +172,7 @@ def _name(name: str) -> str:
 
 
 def _placeholder_name(name: str) -> str:
-    if name in RESERVED_NAMES:
+    if name in CASE_NAMES:
         raise ValueError(f"would hide the built-in placeholder {{{name}}}. Choose another name.")
     if not re.fullmatch(NAME, name):
         raise ValueError("cannot be a placeholder. Use letters, digits, _ and -, letter first.")
@@ -181,6 +220,18 @@ Keep = Annotated[
     int | None,
     PlainValidator(_keep),
     WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 0}, {"const": "all"}]}),
+]
+Memory = Annotated[int, PlainValidator(_mebibytes), WithJsonSchema({"type": ["string", "integer"]})]
+BatchSize = Annotated[
+    int | None,
+    PlainValidator(_batch),
+    WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 1}, {"enum": ["all", True, False]}]}),
+]
+Container = Annotated[Name, AfterValidator(_container)]
+Binds = Annotated[
+    list[Annotated[Name, AfterValidator(_bind)]],
+    BeforeValidator(as_list),
+    _or_list({"type": "string"}),
 ]
 SelectText = Annotated[Select, PlainValidator(_select), WithJsonSchema({"type": "string"})]
 RerunText = Annotated[Rerun, PlainValidator(_rerun), WithJsonSchema({"type": "string"})]

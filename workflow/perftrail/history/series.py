@@ -9,7 +9,7 @@ from typing import NamedTuple
 from perftrail.history.runs import Stored, series_name, series_params
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import digest, file_name, label, params_json, slug
-from perftrail.model.report import Better, Commit, Report, Status
+from perftrail.model.report import Better, Commit, Flag, Report, Status
 
 AVERAGE_WINDOW = timedelta(days=30)
 
@@ -28,6 +28,14 @@ class Stop:
     has_build_log: bool
     tags: tuple[str, ...]
     on_branch: bool
+    remarks: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
+    has_telemetry: bool = False
+
+    @property
+    def telemetry_plot(self) -> str:
+        """Relative to results/plots."""
+        return f"telemetry/{self.path.rpartition('/')[2]}.png"
 
     @property
     def time(self) -> datetime:
@@ -197,4 +205,7 @@ def _stop(path: str, report: Report, branch: str | None, lineage: Lineage) -> St
         has_build_log=report.build is not None,
         tags=lineage.tags.get(commit.hash, ()) if commit else (),
         on_branch=not (commit and line) or commit.hash in line.contained,
+        remarks=report.notes,
+        flags=report.flags,
+        has_telemetry=report.telemetry is not None,
     )

@@ -3,11 +3,12 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from perftrail.history.runs import series_name, series_params
 from perftrail.model.names import params_json
-from perftrail.model.report import Report
+from perftrail.model.report import Report, Result, Status
 
 COLUMNS = (
     *("commit", "commit_time", "branch", "machine", "variant", "benchmark", "params", "metric"),
@@ -39,7 +40,7 @@ def _rows(report: Report) -> Iterator[tuple[object, ...]]:
         report.run_id,
         _timestamp(report.measured_at),
     )
-    for result in report.results:
+    for result in (*report.results, *_of_each_gpu(report)):
         stats = result.stats
         yield (
             *where,
@@ -49,6 +50,14 @@ def _rows(report: Report) -> Iterator[tuple[object, ...]]:
             *(result.value, len(result.samples), stats.min, stats.max, stats.mean, stats.stddev),
             *when,
         )
+
+
+def _of_each_gpu(report: Report) -> Iterator[Result]:
+    """`gpu0_power` and so on. By position, since a job gets other cards every night."""
+    gpus = report.telemetry.gpus if report.telemetry and report.status is Status.OK else ()
+    for number, gpu in enumerate(gpus if len(gpus) > 1 else ()):
+        for result in gpu.results:
+            yield replace(result, metric=result.metric.replace("gpu_", f"gpu{number}_", 1))
 
 
 def _inert(text: str) -> str:

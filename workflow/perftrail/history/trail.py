@@ -8,8 +8,9 @@ from perftrail import __version__
 from perftrail.disk import write_atomically
 from perftrail.folder import Folder
 from perftrail.history.runs import load_runs
-from perftrail.history.series import CaseTrail, Series, case_trails
+from perftrail.history.series import CaseTrail, Series, Stop, case_trails
 from perftrail.history.table import history_csv
+from perftrail.model.jobs import whereabouts
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import digest
 from perftrail.store.index import Index
@@ -29,6 +30,19 @@ class Trail:
     def series(self) -> list[Series]:
         return [series for case in self.cases for series in case.series]
 
+    @property
+    def telemetry(self) -> dict[str, tuple[str, Stop]]:
+        """By the file of its plot, each run that has telemetry, with a title."""
+        return {
+            stop.telemetry_plot: (
+                case.name + whereabouts(stop.commit, case.machine, case.variant),
+                stop,
+            )
+            for case in self.cases
+            for stop in case.stops
+            if stop.has_telemetry
+        }
+
 
 def write_history(folder: Folder, project: str, lineage: Lineage) -> Trail:
     _stamp(folder).unlink(missing_ok=True)
@@ -47,7 +61,8 @@ def write_history(folder: Folder, project: str, lineage: Lineage) -> Trail:
 
 def mark_current(folder: Folder, trail: Trail) -> None:
     """The last act of deriving: history, plots and site now all show `trail`."""
-    files = [folder.history, *folder.site.glob("*"), *(folder.plots / s.plot for s in trail.series)]
+    plots = [*(series.plot for series in trail.series), *trail.telemetry]
+    files = [folder.history, *folder.site.glob("*"), *(folder.plots / plot for plot in plots)]
     names = (str(file.relative_to(folder.results)) for file in files)
     write_atomically(_stamp(folder), "\n".join([trail.fingerprint, *names]))
 

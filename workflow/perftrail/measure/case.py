@@ -1,9 +1,11 @@
 """Running one case: setup, warm-up and repetitions. Results are set aside here, and read later."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from perftrail.measure.watch import Watch
 from perftrail.model.jobs import CaseSpec
 from perftrail.model.names import Params, slug
 from perftrail.model.report import Case, Status
@@ -46,50 +48,79 @@ def describe_case(spec: CaseSpec, values: Params) -> Case:
     )
 
 
-def run_case(spec: CaseSpec, case: Case, values: Params, staged: Path, log: Log) -> Recording:
+def run_case(
+    spec: CaseSpec,
+    case: Case,
+    values: Params,
+    staged: Path,
+    log: Log,
+    watch: Watch,
+    launcher: Sequence[str],
+) -> Recording:
     output_dir = staged / OUTPUT_DIR
-    source = output_dir / placeholders.fill_text(spec.output or "results.json", values)
-    if not source.resolve().is_relative_to(output_dir.resolve()):
-        return Recording(Outcome(Status.FAILED, f"output: {source} is not under {{output_dir}}"))
-    if not Path(case.cwd).is_dir():
+    names = {
+        "output": spec.output or "results.json",
+        "telemetry": spec.telemetry and spec.telemetry.file,
+    }
+    files = {key: output_dir / placeholders.fill_text(n, values) for key, n in names.items() if n}
+    for key, file in files.items():
+        if not file.resolve().is_relative_to(output_dir.resolve()):
+            return Recording(Outcome(Status.FAILED, f"{key}: {file} is not under {{output_dir}}"))
+    if not launcher and not Path(case.cwd).is_dir():
         return Recording(Outcome(Status.FAILED, f"cwd: there is no folder {case.cwd}"))
 
     output_dir.mkdir()
-    recording = Recording(expected=source.name)
-    exports = placeholders.fill_exports(spec.env, values)
+    exports = watch.exports + placeholders.fill_exports(spec.env, values)
     session = Session(
         setup=f"cd {shlex.quote(case.cwd)}\n{exports}{case.setup}",
         command=case.command,
         wrapper=case.wrapper,
-        stdout=source if spec.output == "stdout" else None,
+        stdout=files["output"] if spec.output == "stdout" else None,
         timeout=case.timeout,
         log=log,
+        launcher=launcher,
     )
     with session:
         if case.setup:
             log.note(f"setup: {case.setup}")
         if (outcome := session.set_up()).status is not Status.OK:
             return Recording(replace(outcome, reason=f"setup: {outcome.reason}"))
-        log.note(f"{case.wrapper} {case.command}".strip())
-        for number in range(1 - case.warmup, case.repeat + 1):
-            title = f"repetition {number}" if number > 0 else f"warm-up {number + case.warmup}"
-            log.note(title)
-            output_dir.mkdir(exist_ok=True)
-            outcome = session.execute()
-            output = _set_aside(source, staged / RAW_DIR / slug(title))
-            if output and spec.output == "stdout" and outcome.status is not Status.OK:
-                log.append_end_of(output)  # it may hold the only word on the cause
-            if number > 0:
-                recording.outputs.append(output)
-                recording.usages += [outcome.usage] if outcome.usage else []
-            if recording.outcome.status is Status.OK:
-                recording.outcome = outcome
-            # A harness that reports one failed test still owes the samples of all the others.
-            reported = outcome.status is Status.FAILED and (outcome.exit_code or 0) > 0 and output
-            if outcome.status is not Status.OK and not reported:
-                break
+        with watch.attending(session, is_contained=bool(launcher)) as failure:
+            if failure:
+                return Recording(Outcome(Status.FAILED, failure))
+            log.note(f"{case.wrapper} {case.command}".strip())
+            recording = _repeat(spec, session, watch, files, staged, log)
     if output_dir.is_dir() and not any(output_dir.iterdir()):
         output_dir.rmdir()
+    return recording
+
+
+def _repeat(
+    spec: CaseSpec, session: Session, watch: Watch, files: dict[str, Path], staged: Path, log: Log
+) -> Recording:
+    recording = Recording(expected=files["output"].name)
+    for number in range(1 - spec.warmup, spec.repeat + 1):
+        title = f"repetition {number}" if number > 0 else f"warm-up {number + spec.warmup}"
+        log.note(title)
+        (staged / OUTPUT_DIR).mkdir(exist_ok=True)
+        outcome = session.execute(watch.repetition(number) if number > 0 else None)
+        kept = {
+            key: _set_aside(file, staged / RAW_DIR / slug(title)) for key, file in files.items()
+        }
+        output = kept["output"]
+        if output and spec.output == "stdout" and outcome.status is not Status.OK:
+            log.append_end_of(output)  # it may hold the only word on the cause
+        if number > 0:
+            recording.outputs.append(output)
+            recording.usages += [outcome.usage] if outcome.usage else []
+            if "telemetry" in kept:
+                watch.add_recording(number, kept["telemetry"])
+        if recording.outcome.status is Status.OK:
+            recording.outcome = outcome
+        # A harness that reports one failed test still owes the samples of all the others.
+        reported = outcome.status is Status.FAILED and (outcome.exit_code or 0) > 0 and output
+        if outcome.status is not Status.OK and not reported:
+            break
     return recording
 
 
@@ -97,7 +128,7 @@ def _set_aside(source: Path, folder: Path) -> Path | None:
     """Move results out of the next execution's way, so that none is read twice."""
     if not source.is_file():
         return None
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     kept = folder / source.name
     if source.is_symlink():  # its target may be in a tree that will be deleted
         kept.write_bytes(source.read_bytes())

@@ -14,7 +14,9 @@ from perftrail.shell.session import Outcome
 BUILT_IN = {"wall_time": "s", "user_time": "s", "system_time": "s", "peak_memory": "B"}
 
 
-def judge(spec: CaseSpec, recording: Recording) -> tuple[Outcome, list[Result]]:
+def judge(
+    spec: CaseSpec, recording: Recording, of_gpus: Iterable[Result]
+) -> tuple[Outcome, list[Result]]:
     """How the case ended, and all its results. Those of the harness keep their own statuses."""
     reported, problem = _read(spec, recording)
     outcome = recording.outcome
@@ -27,6 +29,10 @@ def judge(spec: CaseSpec, recording: Recording) -> tuple[Outcome, list[Result]]:
             (getattr(usage, metric) for usage in usages),
         )
         for metric, unit in BUILT_IN.items()
+    ]
+    built_in += [
+        with_samples(replace(one, status=outcome.status), ()) if not usages else one
+        for one in of_gpus
     ]
     return outcome, built_in + reported
 

@@ -8,6 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from perftrail.cluster.allocation import own_job
 from perftrail.disk import write_atomically
 from perftrail.model.report import System
 
@@ -41,6 +42,7 @@ def describe_system(cache: Path) -> System:
         memory=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
         python=sys.version.split()[0],
         compilers=json.loads(remembered.read_bytes()),
+        slurm=own_job(),
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perftrail.model.names import Params, digest, label, params_json
-from perftrail.model.report import Commit, Suite
+from perftrail.model.report import Commit, Image, Suite
 
 SUITE = ""
 """The variant of the recipe that only checks out the suite. No user's variant has this name."""
@@ -19,6 +19,61 @@ class RunKey(NamedTuple):
     variant: str
     benchmark: str
     params: str
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """What a job asks of a cluster. None leaves the choice to the profile, or to Slurm."""
+
+    partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
+    memory: int | None = None
+    """MiB a node."""
+    sbatch_args: tuple[str, ...] = ()
+    threads: int | None = None
+    nodes: int = 1
+    gpus: int = 0
+    gpu_model: str | None = None
+    exclusive: bool = False
+    time_limit: float | None = None
+
+
+@dataclass(frozen=True)
+class ImageJob:
+    """A container image, and how it becomes a file that Apptainer can run."""
+
+    name: str
+    """Changes with the image, as far as that can be told without reading or fetching it."""
+    source: str
+    origin: str
+    """What `source` stands for: an absolute path, or an address."""
+    file: Path
+
+    @property
+    def record(self) -> Path:
+        """Holds the file's digest. An image counts as prepared only once this is there."""
+        return self.file.with_suffix(".digest")
+
+    @property
+    def is_prepared(self) -> bool:
+        return self.record.exists() and self.file.exists()
+
+    @property
+    def described(self) -> Image:
+        return Image(self.source, self.record.read_text())
+
+    @property
+    def title(self) -> str:
+        return f"prepare the image {self.source}"
+
+
+@dataclass(frozen=True)
+class TelemetrySpec:
+    source: str = "auto"
+    interval: float | None = None
+    file: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +97,18 @@ class CaseSpec:
     timeout: float
     gpus: int
     nodes: int
+    container: str | None = None
+    binds: tuple[str, ...] = ()
+    telemetry: TelemetrySpec | None = None
+
+    @property
+    def templates(self) -> tuple[str, ...]:
+        return self.command, self.setup, self.wrapper, *self.env.values()
+
+    @property
+    def longest(self) -> float:
+        """Seconds until the last of its timeouts would strike."""
+        return self.timeout * (bool(self.setup) + self.warmup + self.repeat)
 
     @property
     def label(self) -> str:
@@ -68,9 +135,12 @@ class Recipe:
     vars: Params = field(default_factory=dict)
     paths: tuple[str, ...] = ()
     timeout: float = 7200
-    threads: int | None = None
     keep: int | None = 1
     """How many built trees outlive their jobs; None for all."""
+    container: str | None = None
+    binds: tuple[str, ...] = ()
+    allocation: Allocation = Allocation()
+    local: bool = False
 
 
 @dataclass(frozen=True)
@@ -104,6 +174,24 @@ class BuildJob:
     checkouts: tuple[Checkout, ...]
     suite: str | None = None
     """The key of the suite's tree, if the recipe uses it."""
+    image: ImageJob | None = None
+
+    @property
+    def is_local(self) -> bool:
+        """A mere checkout is not worth a wait in a queue."""
+        return self.recipe.local or not self.recipe.command
+
+    @property
+    def images(self) -> tuple[ImageJob, ...]:
+        return (self.image,) if self.image else ()
+
+    @property
+    def allocation(self) -> Allocation:
+        return self.recipe.allocation
+
+    @property
+    def longest(self) -> float:
+        return self.recipe.timeout
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -131,6 +219,7 @@ class MeasureJob:
     suite: str | None
     skip: str | None
     """The reason, if the commit is in a `skip` range."""
+    image: ImageJob | None = None
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -141,6 +230,40 @@ class MeasureJob:
         case = self.cases[0]
         verb = "skip" if self.skip else "measure"
         return f"{verb} {case.benchmark}{whereabouts(self.commit, case.machine, case.variant)}"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One job of the measure rule: what one allocation on a machine measures, in turn."""
+
+    jobs: tuple[MeasureJob, ...]
+    allocation: Allocation
+    max_jobs: int | None = None
+
+    @property
+    def name(self) -> str:
+        return self.jobs[0].name
+
+    @property
+    def machine(self) -> str:
+        return self.jobs[0].cases[0].machine
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(key for job in self.jobs for key in job.needs))
+
+    @property
+    def images(self) -> tuple[ImageJob, ...]:
+        return tuple(dict.fromkeys(job.image for job in self.jobs if job.image))
+
+    @property
+    def longest(self) -> float:
+        return sum(case.longest for job in self.jobs for case in job.cases)
+
+    @property
+    def title(self) -> str:
+        others = len(self.jobs) - 1
+        return self.jobs[0].title + (f" and {others} more" if others else "")
 
 
 def whereabouts(commit: Commit | None, machine: str, variant: str) -> str:

@@ -47,6 +47,13 @@ class Purpose(StrEnum):
         return self in (Purpose.SCHEDULED, Purpose.IMPORTED)
 
 
+class Flag(StrEnum):
+    """A circumstance that may have bent a run's figures."""
+
+    THROTTLED = "throttled"
+    SHARED = "shared"
+
+
 @dataclass(frozen=True)
 class Commit:
     """A commit of the measured repository."""
@@ -101,6 +108,16 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Image:
+    """The container image that a command ran in."""
+
+    source: str
+    """As configured: a `.sif`, a `.def` or an address."""
+    digest: str
+    """`sha256:` and the hash of the image file."""
+
+
+@dataclass(frozen=True)
 class Build:
     """The build that a run used."""
 
@@ -119,6 +136,7 @@ class Build:
     """Seconds."""
     log_tail: str
     """The end of the log of a build that failed."""
+    image: Image | None = None
 
 
 @dataclass(frozen=True)
@@ -152,6 +170,57 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Gpu:
+    """A GPU, or a MIG instance of one."""
+
+    uuid: str
+    model: str | None = None
+    memory: int | None = None
+    """Bytes."""
+    node: str | None = None
+    board: str | None = None
+    """For a MIG instance the UUID of its card, whose power, energy and clocks it reports."""
+
+
+@dataclass(frozen=True)
+class GpuSummary:
+    """The telemetry of one GPU. What the GPU does not reveal is absent or null."""
+
+    uuid: str
+    results: tuple[Result, ...]
+    energy_from: str | None
+    """`counter`, or `power` if any of it was integrated."""
+    throttled: dict[str, float] | None
+    """For each reason that held the clocks down, its share of the readings."""
+    other_processes: int | None
+    """The most compute processes at one time that were not the benchmark's."""
+
+
+@dataclass(frozen=True)
+class Telemetry:
+    """How the GPUs were sampled. The figures for all of them together are among `results`."""
+
+    source: str
+    interval: float | None
+    """Seconds between readings, at least; null for a recorded file."""
+    sampler_load: float | None
+    """The share of one core that sampling took during the repetitions."""
+    gpus: tuple[GpuSummary, ...]
+
+
+@dataclass(frozen=True)
+class SlurmJob:
+    """The allocation that a run was made in."""
+
+    job: str
+    node: str | None
+    """The node that ran the command."""
+    nodes: str | None
+    """All nodes of the job, in Slurm's notation."""
+    partition: str | None
+
+
+@dataclass(frozen=True)
 class System:
     """The computer that measured. What it does not reveal is null."""
 
@@ -167,11 +236,19 @@ class System:
     python: str
     """The version that ran perftrail."""
     compilers: dict[str, str]
-    """The version line of each compiler on PATH."""
+    """The version line of each compiler on the host's PATH."""
+    gpus: tuple[Gpu, ...] = ()
+    """Those that the command could use."""
+    gpu_driver: str | None = None
+    cuda: str | None = None
+    """The newest CUDA version that the driver supports."""
+    slurm: SlurmJob | None = None
 
     @property
     def hardware(self) -> str:
-        return self.cpu or self.architecture
+        models = [gpu.model or "unknown GPU" for gpu in self.gpus]
+        gpus = (f"{models.count(model)} x {model}" for model in sorted(set(models)))
+        return " + ".join((self.cpu or self.architecture, *gpus))
 
 
 @dataclass(frozen=True)
@@ -207,6 +284,11 @@ class Report:
     system: System
     metadata: Params
     """The configuration's `metadata`."""
+    image: Image | None = None
+    telemetry: Telemetry | None = None
+    flags: tuple[Flag, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What was not as configured, or could not be recorded, without failing the run."""
 
     @property
     def has_failed(self) -> bool:

@@ -14,6 +14,7 @@ from perftrail.folder import Folder
 from perftrail.model.jobs import SUITE, BuildJob, Checkout, Recipe
 from perftrail.model.names import digest, slug
 from perftrail.model.report import Commit
+from perftrail.plan.images import Images
 from perftrail.shell.placeholders import names_used
 
 _Rank = tuple[bool, int, float]
@@ -33,8 +34,14 @@ class BuildPlanner:
     """Ask it for the suite first, then for builds from the newest commit to the oldest."""
 
     def __init__(
-        self, config: Config, folder: Folder, choice: Choice | None, submodules: Submodules
+        self,
+        config: Config,
+        folder: Folder,
+        choice: Choice | None,
+        submodules: Submodules,
+        images: Images,
     ) -> None:
+        self._images = images
         self._recipes = {variant: recipe(config, variant) for variant in config.variants}
         self._folder, self._choice, self._submodules = folder, choice, submodules
         self._shelved = Shelf(folder).usable()
@@ -61,6 +68,7 @@ class BuildPlanner:
             return None
         used = names_used([its.command, *its.env.values()], its.vars) if its.command else set()
         suite = self.want_suite() if "suite" in used else None
+        image = self._images.want(its.container) if its.command else None
         fingerprint = digest(
             str(self._folder.root),  # a built tree does not survive a move
             variant,
@@ -68,6 +76,7 @@ class BuildPlanner:
             {name: its.vars[name] for name in used & its.vars.keys()},
             version if "version" in used else None,
             suite,
+            image and image.name,
             self._source(commit, its.paths),
         )
         key = f"{slug(variant)}-{fingerprint}"
@@ -76,7 +85,7 @@ class BuildPlanner:
             if commit and self._choice and not self._is_built(key, commit):
                 mirror = self._choice.repository.mirror
                 checkouts = tuple(self._submodules.checkouts(mirror, commit.hash))
-            self._wanted[key] = BuildJob(key, its, commit, version, checkouts, suite)
+            self._wanted[key] = BuildJob(key, its, commit, version, checkouts, suite, image)
         return key
 
     def finish(self) -> BuildPlan:

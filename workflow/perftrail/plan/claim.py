@@ -5,8 +5,9 @@ from contextlib import ExitStack
 
 from perftrail import locks
 from perftrail.builds.shelf import Shelf
+from perftrail.cluster import slurm
 from perftrail.disk import remove_tree
-from perftrail.errors import BusyError, UserError
+from perftrail.errors import BusyError, UserError, warn
 from perftrail.folder import Folder
 from perftrail.invocation import ID_GLOB, Invocation
 from perftrail.plan.planner import Plan
@@ -34,6 +35,15 @@ def claim(folder: Folder) -> ExitStack:
         return held.pop_all()
 
 
+def cancel_orphans(folder: Folder) -> None:
+    """Only under a claim: end the Slurm jobs of an invocation that was killed outright."""
+    for record in folder.jobs.glob(f"{ID_GLOB}/slurm-name"):
+        try:
+            slurm.cancel(record.read_text(), wait=True)
+        except slurm.SlurmError as error:
+            warn(f"jobs of an earlier run may still be queued: {error}")
+
+
 def sweep(folder: Folder, plan: Plan) -> None:
     """Only under a claim: nothing that this deletes can then be in use."""
     remove_tree(folder.incoming)
@@ -48,7 +58,6 @@ def publish_plan(invocation: Invocation, plan: Plan) -> None:
         shared.mkdir(parents=True, exist_ok=True)
     invocation.save("invocation", invocation)
     invocation.save("outlook", (plan.name, plan.lineage))
-    for build in plan.builds.jobs.values():
-        invocation.save(f"build/{build.name}", build)
-    for measurement in plan.measurements:
-        invocation.save(f"measure/{measurement.name}", measurement)
+    for jobs in (plan.images.values(), plan.builds.jobs.values(), plan.batches):
+        for job in jobs:
+            invocation.save(f"plan/{job.name}", job)

@@ -6,20 +6,23 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from perftrail.cluster.allocation import own_job
 from perftrail.commits.address import locate, project_name, redact
 from perftrail.commits.choice import Choice
 from perftrail.commits.lineage import trace
 from perftrail.commits.repository import Repository
 from perftrail.commits.submodules import Submodules
-from perftrail.config.expand import chosen_placements
-from perftrail.config.schema import Config, SuiteConfig
+from perftrail.config.expand import chosen_placements, image_source
+from perftrail.config.schema import Config
 from perftrail.errors import ConfigError, warn
 from perftrail.folder import Folder
-from perftrail.model.jobs import MeasureJob, Project
+from perftrail.model.jobs import Batch, ImageJob, MeasureJob, Project
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import digest, slug
 from perftrail.model.report import Commit, Suite
+from perftrail.plan.batches import pack
 from perftrail.plan.builds import BuildPlan, BuildPlanner
+from perftrail.plan.images import Images
 from perftrail.plan.pending import Due, due_commits
 from perftrail.store.index import Index, read_index
 
@@ -35,25 +38,30 @@ class Plan:
     builds: BuildPlan = field(default_factory=BuildPlan)
     measurements: list[MeasureJob] = field(default_factory=list)
     """Newest commit first."""
+    batches: list[Batch] = field(default_factory=list)
+    """The same measurements, by the job that makes them."""
+    images: dict[str, ImageJob] = field(default_factory=dict)
+    """The images still to be prepared."""
 
 
-def make_plan(config: Config, folder: Folder, now: datetime) -> Plan:
+def make_plan(config: Config, folder: Folder, now: datetime, *, containers: bool = False) -> Plan:
     index, name = read_index(folder), _name(config, folder)
+    images = _images(config, folder, containers)
     with ExitStack() as stack:
         choice = None
         if config.repo:
             repository = stack.enter_context(Repository(config.repo, folder))
-            repository.fetch()
+            _fetch(repository, config)
             choice = Choice(config, repository, now)
         submodules = stack.enter_context(closing(Submodules(folder.mirrors)))
-        builds = BuildPlanner(config, folder, choice, submodules)
-        suite = _pin_suite(config.suite, folder, builds) if config.suite else None
+        builds = BuildPlanner(config, folder, choice, submodules, images)
+        suite = _pin_suite(config, folder, builds)
         project = Project(name, config.repo and redact(config.repo), config.metadata, suite)
 
         commits = choice.commits if choice else [None]
         waiting = due_commits(commits, chosen_placements(config), index.newest, config.rerun, now)
         due = list(itertools.islice(waiting, config.max_commits))
-        measurements = list(_measurements(due, project, choice, builds))
+        measurements = list(_measurements(due, project, choice, builds, images))
 
         lineage = Lineage()
         if choice:
@@ -68,10 +76,12 @@ def make_plan(config: Config, folder: Folder, now: datetime) -> Plan:
             deferred=sum(1 for _ in waiting),
             builds=builds.finish(),
             measurements=measurements,
+            batches=pack(measurements, config),
+            images=images.due,
         )
 
 
-def survey(config: Config, folder: Folder) -> Plan:
+def survey(config: Config, folder: Folder, *, containers: bool = False) -> Plan:
     """A plan that measures nothing. It needs only the store, and uses the repository if it can."""
     index, lineage = read_index(folder), Lineage()
     if config.repo:
@@ -83,16 +93,37 @@ def survey(config: Config, folder: Folder) -> Plan:
             if repository.mirror.exists and repository.branches:
                 branch = repository.branch(config.branch, "branch")
                 lineage = trace(repository, branch, index.commits_and_branches, config.first_parent)
-    return Plan(_name(config, folder), index, lineage)
+    images = _images(config, folder, containers)
+    return Plan(_name(config, folder), index, lineage, images=images.due)
+
+
+def _images(config: Config, folder: Folder, containers: bool) -> Images:
+    images = Images(folder, are_used=containers)
+    images.want(image_source(config.workflow_container))
+    return images
+
+
+def _fetch(repository: Repository, config: Config) -> None:
+    """Inside a Slurm job there may be no network, and what the login node fetched must do."""
+    try:
+        repository.fetch()
+    except ConfigError as error:
+        may_fail = config.fetch == "try" or (config.fetch is None and own_job())
+        mirror = repository.mirror
+        if not (may_fail and mirror.exists and not mirror.is_shallow and repository.branches):
+            raise
+        warn(f"{error} Going on with the commits that were fetched earlier.")
 
 
 def _name(config: Config, folder: Folder) -> str:
     return config.name or project_name(locate(config.repo or ".", folder.root))
 
 
-def _pin_suite(suite: SuiteConfig, folder: Folder, builds: BuildPlanner) -> Suite:
+def _pin_suite(config: Config, folder: Folder, builds: BuildPlanner) -> Suite | None:
+    if not (suite := config.suite):
+        return None
     with Repository(suite.repo, folder, "suite.repo") as repository:
-        repository.fetch()
+        _fetch(repository, config)
         ref = suite.ref or repository.branch(None, "suite.ref")
         commit = repository.resolve(ref, "suite.ref", "HEAD")
         builds.pin_suite(repository, commit)
@@ -100,7 +131,7 @@ def _pin_suite(suite: SuiteConfig, folder: Folder, builds: BuildPlanner) -> Suit
 
 
 def _measurements(
-    due: list[Due], project: Project, choice: Choice | None, builds: BuildPlanner
+    due: list[Due], project: Project, choice: Choice | None, builds: BuildPlanner, images: Images
 ) -> Iterator[MeasureJob]:
     versions = choice.versions([d.commit for d in due if d.commit]) if choice else {}
     for commit, placements in ((d.commit, d.placements) for d in due):
@@ -119,4 +150,5 @@ def _measurements(
                 suite=None if skip else builds.want_suite(),
                 build=None if skip else builds.want(placement.variant, commit, version),
                 skip=skip,
+                image=None if skip else images.want(placement.cases[0].container),
             )

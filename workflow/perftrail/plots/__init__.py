@@ -1,18 +1,25 @@
-"""results/plots: a PNG per series, drawn only when what it shows has changed."""
+"""results/plots: a PNG per series and per run's telemetry, drawn only when it would differ."""
 
 import json
 import multiprocessing
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from perftrail import __version__
 from perftrail.disk import write_atomically
+from perftrail.folder import Folder
 from perftrail.history.series import Series
+from perftrail.history.trail import Trail
 from perftrail.model.names import digest
 from perftrail.plots.chart import Chart, chart_of
+from perftrail.telemetry.readings import RAW_FILE
 
 # A worker spends as long on importing matplotlib as on a dozen plots.
 _PLOTS_PER_WORKER = 24
+
+_Task = TypeVar("_Task")
 
 
 def draw_plots(series: list[Series], folder: Path, workers: int = 1) -> None:
@@ -29,13 +36,34 @@ def draw_plots(series: list[Series], folder: Path, workers: int = 1) -> None:
         (folder / name).unlink(missing_ok=True)
 
     work = [(chart, folder / name) for name, chart in charts.items() if name not in current]
+    _share_out(_draw, work, workers)
+    write_atomically(manifest, json.dumps(wanted))
+
+
+def plot_telemetry(trail: Trail, folder: Folder, workers: int = 1) -> None:
+    """A stored run never changes, so neither does its plot."""
+    work = [
+        (title, folder.runs / stop.path / RAW_FILE, folder.plots / plot)
+        for plot, (title, stop) in trail.telemetry.items()
+        if not (folder.plots / plot).exists()
+    ]
+    _share_out(_draw_telemetry, work, workers)
+
+
+def _share_out(draw: Callable[[_Task], None], work: list[_Task], workers: int) -> None:
     workers = min(workers, len(work) // _PLOTS_PER_WORKER)
     if workers > 1:
         with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-            list(pool.map(_draw, work, chunksize=4))
+            list(pool.map(draw, work, chunksize=4))
     else:
-        list(map(_draw, work))
-    write_atomically(manifest, json.dumps(wanted))
+        list(map(draw, work))
+
+
+def _draw_telemetry(task: tuple[str, Path, Path]) -> None:
+    from perftrail.plots.telemetry import render_telemetry
+
+    title, raw, path = task
+    write_atomically(path, render_telemetry(title, raw))
 
 
 def _draw(task: tuple[Chart, Path]) -> None:

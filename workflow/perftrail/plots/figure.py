@@ -3,6 +3,8 @@
 import io
 import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -28,9 +30,15 @@ _STYLE = {
 _MIN_SPAN = 0.2
 
 
-def render(chart: Chart) -> bytes:
+@contextmanager
+def house_style() -> Iterator[None]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def render(chart: Chart) -> bytes:
+    with house_style():
         figure = Figure(figsize=(6.4, 2.9), dpi=125)
         axes = figure.add_axes((0.1, 0.16, 0.85, 0.64))
         figure.text(0.02, 0.92, chart.title, fontsize=10, fontweight="bold")

@@ -8,6 +8,7 @@
 
 __pt_setup=$1 __pt_command=$2 __pt_program=$3 __pt_wrapper=$4 __pt_stdout=$5
 set -e --
+echo started >&232
 
 # A wrapped script runs in a second bash, which must inherit what the setup defines.
 if [[ $__pt_wrapper ]]; then set -a; fi
@@ -40,6 +41,11 @@ echo ready >&232
 # The -t outweighs TMOUT, which login nodes set and which would end the wait for a long command.
 while read -r -t 999999999 -u 231 __pt_order; do
     if [[ $__pt_order == stop ]]; then exit 0; fi
+    if [[ $__pt_order == "ask "* ]]; then
+        __pt_answer=$(eval "${__pt_order#ask }") || :
+        printf '%s\n' "${__pt_answer//$'\n'/ }" >&232
+        continue
+    fi
     (
         (
             trap - INT QUIT # bash ignores them in background jobs

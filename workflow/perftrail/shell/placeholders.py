@@ -10,8 +10,7 @@ from perftrail.shell.quoting import Quoter
 BUILD_NAMES = frozenset(
     {"build", "root", "suite", "cache", "commit", "version", "variant", "threads"}
 )
-CASE_NAMES = BUILD_NAMES | {"output_dir", "machine", "gpus", "nodes"}
-RESERVED_NAMES = CASE_NAMES | {"socket"}
+CASE_NAMES = BUILD_NAMES | {"output_dir", "machine", "gpus", "nodes", "socket", "container"}
 
 NAME = r"[^\W\d][\w-]*"
 _PLACEHOLDER = re.compile(rf"(?<!\$)\{{({NAME})\}}")
@@ -99,7 +98,7 @@ def with_vars(built_in: Params, variables: Params) -> Params:
     """Built-in values and vars together. A var may use the former, as in `{root}/data`."""
 
     def fill(text: str) -> str:
-        return _PLACEHOLDER.sub(lambda match: str(built_in.get(match[1], match[0])), text)
+        return _PLACEHOLDER.sub(lambda at: " ".join(as_words(built_in.get(at[1], at[0]))), text)
 
     filled: Params = {}
     for name, value in variables.items():

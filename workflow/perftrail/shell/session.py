@@ -6,11 +6,13 @@ import os
 import select
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn, Self
 
+from perftrail.errors import NoResult
 from perftrail.model.report import Status
 from perftrail.shell.log import Log
 from perftrail.shell.processes import adopt_orphans, end_descendants
@@ -20,6 +22,7 @@ EXIT_SKIPPED = 77
 
 _DRIVER = Path(__file__).with_name("driver.sh")
 _ORDERS, _REPLIES, _START = 231, 232, 233
+_START_SECONDS = 900.0
 _TEARDOWN_SECONDS = 10.0
 _POLL_SECONDS = 0.05
 # `./crashes | tee log` must not pass for a fast run. Unlike pipefail, this lets `yes | head` pass:
@@ -70,7 +73,10 @@ class Session:
         timeout: float,
         wrapper: str = "",
         stdout: Path | None = None,
+        launcher: Sequence[str] = (),
     ) -> None:
+        """`launcher` is the command that starts the bash in a container."""
+        self._launcher = launcher
         program = program_of(command)
         check = _PIPELINE_CHECK if "|" in command and not program else ""
         self._arguments = [setup, command + check, program, wrapper, str(stdout or "")]
@@ -100,6 +106,7 @@ class Session:
         """Start the shell and run the setup in it. Execute only after this was `ok`."""
         adopt_orphans()
         self._spawn()
+        self._await_start()
         try:
             with _deadline(self._timeout):
                 self._reply()
@@ -112,10 +119,20 @@ class Session:
         self._idle = True
         return Outcome(Status.OK)
 
-    def execute(self) -> Outcome:
+    def ask(self, code: str) -> str | None:
+        """What one line of shell code prints, with all that the setup defined."""
+        try:
+            with _deadline(_START_SECONDS):
+                self._order(f"ask {code}\n".encode())
+                return self._reply().decode(errors="replace")
+        except (_TimedOut, _ShellEnded):
+            return None
+
+    def execute(self, during: AbstractContextManager[None] | None = None) -> Outcome:
+        """`during` is left before a command that timed out, and all else, is ended."""
         self._idle = False
         try:
-            with _deadline(self._timeout):
+            with during or contextlib.nullcontext(), _deadline(self._timeout):
                 self._order(b"next\n")
                 pid = int(min(self._reply(), self._reply()))  # digits sort before "orphaned"
                 released, start = time.time_ns(), time.perf_counter()
@@ -143,9 +160,10 @@ class Session:
         ]
         self._pipes += sources
         targets = (1, 2, _ORDERS, _REPLIES, _START)
+        words = [*self._launcher, "bash", "-c", _DRIVER.read_text(), "bash", *self._arguments]
         self._shell = os.posix_spawnp(
-            "bash",
-            [*map(_as_bytes, ("bash", "-c", _DRIVER.read_text(), "bash", *self._arguments))],
+            words[0],
+            [*map(_as_bytes, words)],
             os.environ,
             file_actions=[
                 (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
@@ -154,6 +172,16 @@ class Session:
             setpgroup=0,
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT),
         )
+
+    def _await_start(self) -> None:
+        """Unpacking an image can take minutes, which are no part of any timeout."""
+        try:
+            with _deadline(_START_SECONDS):
+                self._reply()
+        except (_TimedOut, _ShellEnded):
+            what = "bash in its container" if self._launcher else "bash"
+            cause = self._log.tail().rpartition("\n")[2] or "no word of why"
+            raise NoResult(f"{what} did not start on {os.uname().nodename}: {cause}") from None
 
     def _order(self, order: bytes) -> None:
         os.write(self._orders, order)

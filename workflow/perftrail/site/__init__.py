@@ -31,6 +31,12 @@ class MachinePage:
         return max(stops, key=lambda stop: stop.measured_at)
 
     @property
+    def hardware(self) -> str:
+        """A skip or a broken build is recorded on the login node, which is not the machine."""
+        stops = (stop for case in self.cases for stop in case.stops)
+        return max(stops, key=lambda stop: (stop.status is Status.OK, stop.measured_at)).hardware
+
+    @property
     def failing(self) -> list[CaseTrail]:
         return [case for case in self.cases if case.is_failing]
 
@@ -65,6 +71,7 @@ def _templates() -> jinja2.Environment:
         "minute": _minute,
         "headline": _headline,
         "notable": _notable,
+        "folded": _folded,
     }
     return environment
 
@@ -76,6 +83,11 @@ def _minute(moment: datetime) -> str:
 def _headline(case: CaseTrail) -> list[Series]:
     """The series that a case is run for: the harness's, or else the time that it took."""
     return [series for series in case.series if not series.is_built_in] or case.series[:1]
+
+
+def _folded(series: list[Series]) -> dict[str, list[Series]]:
+    of_gpus = [one for one in series if one.metric.startswith("gpu_")]
+    return {"CPU time and memory": [one for one in series if one not in of_gpus], "GPU": of_gpus}
 
 
 def _notable(stops: list[Stop]) -> list[Stop]:

@@ -5,23 +5,33 @@ What `build` and `measure` print goes into their marker, and from there into the
 
 from collections.abc import Callable
 
-from perftrail.invocation import Invocation
+from perftrail.invocation import PUT_OFF, Invocation
+
+
+def prepare_image(invocation: Invocation, name: str) -> None:
+    from perftrail.images.prepare import prepare_image
+
+    prepare_image(invocation.job(name), invocation.folder.root)
 
 
 def build(invocation: Invocation, key: str, threads: str) -> None:
     from perftrail.builds.build import build
 
-    print(build(invocation.load(f"build/{key}"), invocation.folder, int(threads)).status)
+    if invocation.is_past_deadline:
+        print(PUT_OFF)
+    else:
+        job, arguments = invocation.job(key), invocation.apptainer_args
+        print(build(job, invocation.folder, int(threads), arguments).status)
 
 
 def measure(invocation: Invocation, name: str) -> None:
-    from perftrail.measure.measure import measure
+    from perftrail.measure.measure import measure_batch
     from perftrail.steps.quiet import wait_until_idle
 
-    job = invocation.load(f"measure/{name}")
+    batch = invocation.job(name)
     if invocation.is_on_this_host:
         wait_until_idle(invocation.pid)
-    print(*dict.fromkeys(report.status for report in measure(job, invocation)), sep=", ")
+    print(measure_batch(batch, invocation))
 
 
 def release_build(invocation: Invocation, key: str) -> None:
@@ -42,6 +52,12 @@ def draw_plots(invocation: Invocation, threads: str) -> None:
     draw_plots(invocation.load("trail").series, invocation.folder.plots, int(threads))
 
 
+def plot_telemetry(invocation: Invocation, threads: str) -> None:
+    from perftrail.plots import plot_telemetry
+
+    plot_telemetry(invocation.load("trail"), invocation.folder, int(threads))
+
+
 def render_site(invocation: Invocation) -> None:
     from perftrail.history.trail import mark_current
     from perftrail.site import render_site
@@ -52,10 +68,12 @@ def render_site(invocation: Invocation) -> None:
 
 
 STEPS: dict[str, Callable[..., None]] = {
+    "prepare_image": prepare_image,
     "build": build,
     "measure": measure,
     "release_build": release_build,
     "write_history": write_history,
     "draw_plots": draw_plots,
+    "plot_telemetry": plot_telemetry,
     "render_site": render_site,
 }

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from perftrail import locks
+from perftrail.errors import NoResult
 from perftrail.shell.processes import adopt_orphans, end_descendants
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -52,6 +53,8 @@ def _work(work: Callable[[], None], lifeline: int, alive: Path | None) -> NoRetu
         if alive:
             _stop_after(lambda: locks.is_held(alive, wait=True))
         work()
+    except NoResult as error:
+        raise SystemExit(str(error)) from None
     finally:
         _ignore_stop_signals()
         end_descendants()

@@ -7,7 +7,7 @@
 # run in waves, and a stream of builds cannot starve the measurements.
 
 set -eu
-mode=$1 locks=$2/$HOSTNAME
+mode=$1 locks=$2/${SLURMD_NODENAME:-$HOSTNAME}
 shift 2
 exec 8<>"$locks.gate" 9<>"$locks.machine"
 

@@ -1,0 +1,143 @@
+/* A stand-in for libnvidia-ml.so.1, for the real Python binding to load.
+ *
+ * Each value comes from a file in the folder $STAND_IN, so a workload can change it while it runs:
+ * NAME.INDEX for one GPU, else NAME. A file holds a number, or "unsupported", "crash" or "hang".
+ */
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { OK = 0, UNSUPPORTED = 3, NOT_FOUND = 6, TOO_SMALL = 7, FIRST_INSTANCE = 100 };
+
+typedef struct { unsigned version; unsigned long long total, reserved, free, used; } Memory;
+typedef struct { unsigned pid; unsigned long long memory; unsigned instance, compute; } Process;
+
+static FILE *open_in_folder(const char *name, const char *mode) {
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s", getenv("STAND_IN"), name);
+    return fopen(path, mode);
+}
+
+static long index_of(void *handle) { return (intptr_t)handle - 1; }
+
+static int get(const char *name, void *handle, long long fallback, long long *value) {
+    char own[64], word[32] = "";
+    snprintf(own, sizeof own, "%s.%ld", name, index_of(handle));
+    for (int tries = 0; !*word && tries < 5000; tries++) { /* empty while it is being written */
+        FILE *file = open_in_folder(own, "r");
+        if (!file && !(file = open_in_folder(name, "r"))) break;
+        if (fscanf(file, "%31s", word) != 1) usleep(1000);
+        fclose(file);
+    }
+    if (!strcmp(word, "crash")) raise(SIGKILL);
+    while (!strcmp(word, "hang")) pause();
+    *value = *word ? atoll(word) : fallback;
+    return strcmp(word, "unsupported") ? OK : UNSUPPORTED;
+}
+
+static long long number(const char *name, void *handle, long long fallback) {
+    get(name, handle, fallback, &fallback);
+    return fallback;
+}
+
+#define ANSWER(target, name, fallback, factor)        \
+    long long value;                                  \
+    int status = get(name, handle, fallback, &value); \
+    target = value * factor;                          \
+    return status
+
+/* One byte a question, so that a workload can wait until it has been asked. */
+static void count(const char *name) {
+    FILE *file = open_in_folder(name, "a");
+    if (file) fputc('.', file), fclose(file);
+}
+
+int nvmlInitWithFlags(unsigned flags) { return number("init", 0, OK); }
+int nvmlShutdown(void) { return OK; }
+const char *nvmlErrorString(int code) { return "stand-in error"; }
+int nvmlSystemGetDriverVersion(char *text, unsigned size) { return snprintf(text, size, "570.1") < 0; }
+int nvmlSystemGetCudaDriverVersion(int *version) { return *version = 12080, OK; }
+
+int nvmlDeviceGetCount_v2(unsigned *gpus) {
+    const char *node = getenv("SLURMD_NODENAME"); /* as in slurm.py */
+    return *gpus = number("gpus", 0, node && !strcmp(node, "n2") ? 8 : 2), OK;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **handle) {
+    return *handle = (void *)(intptr_t)(index + 1), OK;
+}
+
+int nvmlDeviceGetUUID(void *handle, char *text, unsigned size) {
+    const char *node = getenv("SLURMD_NODENAME");
+    long index = index_of(handle);
+    snprintf(text, size, "%s-%ld-%s", index < FIRST_INSTANCE ? "GPU" : "MIG", index, node ? node : "here");
+    return OK;
+}
+
+int nvmlDeviceGetName(void *handle, char *text, unsigned size) {
+    return snprintf(text, size, "Stand-in %lld", number("model", handle, 100)) < 0;
+}
+
+int nvmlDeviceGetMigMode(void *handle, unsigned *current, unsigned *pending) {
+    return *current = *pending = number("instances", handle, 0) > 0, OK;
+}
+
+int nvmlDeviceGetMaxMigDeviceCount(void *handle, unsigned *most) { return *most = 7, OK; }
+
+int nvmlDeviceGetMigDeviceHandleByIndex(void *handle, unsigned index, void **instance) {
+    *instance = (void *)(intptr_t)(FIRST_INSTANCE + index + 1);
+    return index < number("instances", handle, 0) ? OK : NOT_FOUND;
+}
+
+int nvmlDeviceGetMemoryInfo_v2(void *handle, Memory *memory) {
+    memory->total = 80ULL << 30;
+    ANSWER(memory->used, "memory", 1024, (1 << 20));
+}
+
+int nvmlDeviceGetUtilizationRates(void *handle, unsigned *rates) {
+    if (index_of(handle) >= FIRST_INSTANCE) return UNSUPPORTED;
+    ANSWER(rates[0], "utilization", 50, 1);
+}
+
+int nvmlDeviceGetPowerUsage(void *handle, unsigned *milliwatts) {
+    clock_t done = clock() + number("cost-ms", handle, 0) * CLOCKS_PER_SEC / 1000;
+    while (clock() < done) {}
+    long long watts;
+    int status = get("power", handle, 100 + 10 * index_of(handle), &watts);
+    *milliwatts = watts * 1000;
+    count("power-asked");
+    return status;
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(void *handle, unsigned long long *millijoules) {
+    long long joules;
+    int status = get("energy", handle, 0, &joules);
+    *millijoules = joules * 1000;
+    count("energy-asked");
+    return status;
+}
+
+int nvmlDeviceGetTemperature(void *handle, int sensor, unsigned *degrees) {
+    ANSWER(*degrees, "temperature", 60 + index_of(handle), 1);
+}
+
+int nvmlDeviceGetClockInfo(void *handle, int kind, unsigned *megahertz) {
+    ANSWER(*megahertz, "clock", kind == 2 ? 2600 : 1400, 1);
+}
+
+int nvmlDeviceGetCurrentClocksEventReasons(void *handle, unsigned long long *mask) {
+    ANSWER(*mask, "throttle", 0, 1);
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(void *handle, unsigned *listed, Process *processes) {
+    long long pid;
+    int status = get("pid", handle, 0, &pid), has_room = *listed > 0;
+    *listed = pid > 0;
+    if (status || !pid) return status;
+    if (!has_room) return TOO_SMALL;
+    return processes[0] = (Process){.pid = pid}, OK;
+}

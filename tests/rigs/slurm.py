@@ -1,0 +1,94 @@
+"""A real Slurm of two nodes on this host. Its GPUs are device files that lead nowhere."""
+
+import os
+import stat
+import subprocess
+from contextlib import ExitStack, contextmanager
+
+from tests.helpers import run, wait_until
+from tests.rigs import free_ports, lack, require
+
+CONFIGURATION = """
+ClusterName=test
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmUser=root
+AuthInfo=socket={folder}/munge.socket
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool-%n
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd-%n.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+MailProg=/bin/true
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=500
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
+ReturnToService=2
+KillWait=5
+GresTypes=gpu
+NodeName=DEFAULT NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=8000
+NodeName=n1 Port={ports[1]} Gres=gpu:a100:2 Features=nvlink
+NodeName=n2 Port={ports[2]} Gres=gpu:h100-80:8
+PartitionName=cpu Nodes=n1,n2 Default=YES
+PartitionName=gpu Nodes=n1,n2 MaxTime=120
+PartitionName=closed Nodes=n1,n2 State=DOWN
+"""
+GPUS = """
+NodeName=n1 Name=gpu Type=a100 File={folder}/a[0-1]
+NodeName=n2 Name=gpu Type=h100-80 File={folder}/h[0-7]
+"""
+
+
+class Slurm:
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = {"SLURM_CONF": str(folder / "slurm.conf")}
+
+    def run(self, *command):
+        return run(command, self.folder, env=os.environ | self.environment)
+
+    def jobs(self, states="all"):
+        """What `scontrol show job` says of each job, oldest first."""
+        numbers = self.run("squeue", "--noheader", f"--states={states}", "--format=%i").split()
+        shown = (self.run("scontrol", "-o", "show", "job", n) for n in sorted(numbers, key=int))
+        return [dict(word.partition("=")[::2] for word in line.split()) for line in shown]
+
+    def clear(self):
+        self.run("scancel", "--user=root")
+        wait_until(lambda: not self.run("squeue", "--noheader").strip())
+
+
+@contextmanager
+def running_slurm(folder):
+    require("slurmctld", "slurmd", "sbatch", "munged", "mungekey")
+    if os.geteuid():
+        lack("root, to start Slurm")
+    for name in ("a0", "a1", *(f"h{number}" for number in range(8))):
+        os.mknod(folder / name, stat.S_IFCHR | 0o666, os.makedev(1, 3))
+    (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, ports=free_ports(3)))
+    (folder / "gres.conf").write_text(GPUS.format(folder=folder))
+    slurm = Slurm(folder)
+    slurm.run("mungekey", "--create", f"--keyfile={folder}/munge.key-file")
+    files = [f"--{name}={folder}/munge.{name}" for name in ("key-file", "socket", "seed-file")]
+    with ExitStack() as stack:
+
+        def start(*command):
+            log = stack.enter_context((folder / f"{command[0]}.log").open("a"))
+            env = os.environ | slurm.environment
+            daemon = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
+            stack.enter_context(daemon)
+            stack.callback(daemon.terminate)
+
+        start("munged", "--foreground", "--force", f"--pid-file={folder}/munge.pid", *files)
+        wait_until((folder / "munge.socket").exists)
+        start("slurmctld", "-D")
+        start("slurmd", "-D", "-N", "n1")
+        start("slurmd", "-D", "-N", "n2")
+        wait_until(lambda: slurm.run("sinfo", "-hp", "gpu", "-t", "idle", "-o%D").strip() == "2")
+        stack.callback(slurm.clear)
+        yield slurm

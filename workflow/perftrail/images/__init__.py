@@ -1,0 +1,1 @@
+"""Container images: finding them, making files of them under work/images, and entering them."""

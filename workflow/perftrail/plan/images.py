@@ -1,0 +1,23 @@
+"""Which container images a plan uses."""
+
+from perftrail.folder import Folder
+from perftrail.images.sources import find_image
+from perftrail.model.jobs import ImageJob
+
+
+class Images:
+    def __init__(self, folder: Folder, *, are_used: bool) -> None:
+        self._folder, self._are_used = folder, are_used
+        self._wanted: dict[str, ImageJob] = {}
+
+    def want(self, source: str | None) -> ImageJob | None:
+        """None for the host, which is also where all runs without --sdm apptainer."""
+        if not (source and self._are_used):
+            return None
+        if source not in self._wanted:
+            self._wanted[source] = find_image(source, self._folder)
+        return self._wanted[source]
+
+    @property
+    def due(self) -> dict[str, ImageJob]:
+        return {image.name: image for image in self._wanted.values() if not image.is_prepared}

@@ -1,0 +1,61 @@
+"""What a GPU says at one moment, and telemetry.csv, which keeps all of it beside a run."""
+
+import csv
+from collections.abc import Iterable
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+RAW_FILE = "telemetry.csv"
+SAMPLE, START, STOP = "sample", "start", "stop"
+UNTHROTTLED = "none"
+
+
+class Reading(NamedTuple):
+    """In base units. What the GPU does not reveal is None."""
+
+    time: float
+    gpu: str
+    event: str = SAMPLE
+    """`start` and `stop` mark the ends of a window, and hold only the energy counter."""
+    utilization: float | None = None
+    memory: float | None = None
+    power: float | None = None
+    energy: float | None = None
+    temperature: float | None = None
+    clock: float | None = None
+    memory_clock: float | None = None
+    other_processes: float | None = None
+    throttle: str | None = None
+    """The reasons that hold the clocks down, joined by `+`, or `none`."""
+
+
+class Window(NamedTuple):
+    """A stretch that was sampled: a repetition, or a part from `start` to `stop`."""
+
+    repetition: int
+    readings: list[Reading]
+
+
+def join_reasons(reasons: Iterable[str]) -> str:
+    return "+".join(sorted(set(reasons))) or UNTHROTTLED
+
+
+def write_raw(path: Path, windows: list[Window]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(("repetition", "window", *Reading._fields))
+        for number, window in enumerate(windows, start=1):
+            writer.writerows((window.repetition, number, *reading) for reading in window.readings)
+
+
+def read_raw(path: Path) -> list[Window]:
+    with path.open(newline="", encoding="utf-8") as file:
+        groups = groupby(csv.DictReader(file), lambda row: (row["repetition"], row["window"]))
+        return [Window(int(key[0]), list(map(_reading, rows))) for key, rows in groups]
+
+
+def _reading(row: dict[str, str]) -> Reading:
+    numbers = {name: float(row[name]) if row[name] else None for name in Reading._fields[3:-1]}
+    throttle = row["throttle"] or None
+    return Reading(float(row["time"]), row["gpu"], row["event"], throttle=throttle, **numbers)

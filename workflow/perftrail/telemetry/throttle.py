@@ -1,0 +1,29 @@
+"""Each vendor's reasons for low clocks, under one set of names.
+
+An idle GPU, and clocks that were set on purpose, are not throttling.
+"""
+
+from perftrail.telemetry.readings import join_reasons
+
+NVIDIA = {
+    "sw_power_cap": 0x04,
+    "hw_slowdown": 0x08,
+    "sw_thermal_slowdown": 0x20,
+    "hw_thermal_slowdown": 0x40,
+    "hw_power_brake_slowdown": 0x80,
+}
+_INTEL = {
+    "average power": "sw_power_cap",
+    "burst power": "sw_power_cap",
+    "current": "hw_slowdown",
+    "thermal": "hw_thermal_slowdown",
+    "power supply": "hw_power_brake_slowdown",
+}
+
+
+def from_nvidia_mask(mask: int) -> str:
+    return join_reasons(name for name, bit in NVIDIA.items() if mask & bit)
+
+
+def from_intel_words(words: str) -> str:
+    return join_reasons(name for phrase, name in _INTEL.items() if phrase in words.lower())

@@ -1,0 +1,20 @@
+# In:  a .sif, a .def or an address, as a `container` setting names it.
+# Out: an image file and its digest under work/images, kept from night to night.
+
+
+rule prepare_image:
+    """Runs where the workflow does, since compute nodes may have no network."""
+    output:
+        touch("work/jobs/{invocation}/image/{job}.done"),
+    log:
+        "work/jobs/{invocation}/image/{job}.log",
+    localrule: True
+    conda:
+        "../../envs/perftrail.yaml"
+    params:
+        step=trail.step("prepare_image"),
+        title=trail.title,
+    message:
+        "{params.title}"
+    shell:
+        "{params.step:q} {wildcards.job:q} 2> {log:q}"
