@@ -1,17 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+TOOLS := $(CURDIR)/.tools/apptainer/bin:$(CURDIR)/.tools/conda/condabin
 
-.PHONY: demo test test-slow bench check format schemas
+.PHONY: demo test test-slow test-gpu bench check format schemas
 
 demo: $(VENV)/installed
 	$(BIN)/perftrail run
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -m "not slow"
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -m "not slow and not gpu"
 
 test-slow: $(VENV)/installed-dev
-	$(BIN)/pytest -m slow
+	PATH="$$PATH:$(TOOLS)" $(BIN)/pytest -n 2 --dist loadfile -m slow
+
+test-gpu: $(VENV)/installed-dev
+	PERFTRAIL_NO_SKIPS=1 $(BIN)/pytest -m gpu
 
 bench: $(VENV)/installed
 	$(BIN)/python benchmarks/timing.py

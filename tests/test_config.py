@@ -38,6 +38,16 @@ def with_entry(keys):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        (ONE + "machines: {m: {gpu_model: h100}}", "gpu_model: asks for no GPU by itself"),
+        (ONE + "machines: {m: {gpus: 1, nodes: 2}}", "For 1 on each, write 2"),
+        (ONE + "machines: {m: {memory: lots}}", "not an amount of memory"),
+        (ONE + "machines: {m: {batch: 0}}", "not a number of entries"),
+        (ONE + "machines: {m: {binds: ['a:b']}}", "is not a bind"),
+        (ONE + "build: {container: 'perftrail:cudo'}", "Did you mean 'perftrail:cuda'"),
+        (ONE + "build: {container: 'docker://me:pw@host/x'}", "holds a password"),
+        (ONE + "only_machines: gpu", "matches no machine"),
+        (with_entry("command: x, telemetry: rocm"), "Make it 'auto', 'nvml' or 'xpu-smi'"),
+        (with_entry("command: x, telemetry: {file: ../x}"), "must be a file under"),
         (ONE + "selct: all", "line 2: selct: unknown key. Did you mean 'select'?"),
         (with_entry("command: x, repat: 2"), "benchmarks[0].repat: unknown key. Did you mean"),
         (with_entry("command: x, repeat: many"), "repeat: is 'many'. Make it a whole number"),
@@ -208,3 +218,7 @@ def test_the_documented_configurations_load_and_fit_the_schema(load, page):
     for block in whole:
         assert cases(load(block))
         jsonschema.validate(yaml.safe_load(block), schemas.config_schema())
+
+
+def test_the_cuda_example_is_valid():
+    assert all(case.telemetry for case in cases(load_config(CHECKOUT / "examples/cuda")))

@@ -78,6 +78,9 @@ def test_an_installed_perftrail_works_without_the_checkout(clone, repo, tmp_path
     assert f"measure example at {first[:8]}" in perftrail("check")
     assert "Stored 1 run on 1 commit: 1 ok." in perftrail("run")
     second = repo.commit()
+    assert "measure" in run([tools / "snakemake", "-n", "--profile", "gpu-cluster"], folder)
+    shipped = ["--config", "workflow_container=perftrail:workflow"]
+    assert "prepare the image" in perftrail("run", "images", "-n", "--sdm", "apptainer", *shipped)
     assert second[:8] in perftrail("status")
     run([tools / "snakemake"], folder)
     assert "Nothing to be done" in run([tools / "snakemake"], folder)

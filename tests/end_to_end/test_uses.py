@@ -140,3 +140,15 @@ def test_a_submitted_job_follows_the_plan_and_does_not_plan_again(project, repo)
     assert project.lines("asked") == ["4096", "1"]  # not cut down to this computer's cores
     assert project.lines("runs") == [f"a {tip}"]
     assert [row["status"] for row in project.history()] == ["ok"]
+
+
+@pytest.mark.slow
+def test_the_deadline_ends_the_night_with_what_exists(project, repo):
+    repo.commit()
+    outlasts = "[[ -e {root}/slept ]] || { touch {root}/slept; sleep 15; }"
+    project.configure(benchmarks=[entry(outlasts, matrix={"n": [1, 2]}, container="absent.sif")])
+    output = project.perftrail("run", "--config", "deadline=15s", expect=4)
+    assert "everything runs on the host, not in absent.sif" in output
+    assert "1 run still pending at the deadline" in output
+    assert [row["params"] for row in project.history()] == ['{"n": 1}']
+    assert "Stored 1 run" in project.perftrail("run")

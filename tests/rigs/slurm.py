@@ -28,12 +28,13 @@ SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=500
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
+MinJobAge=3600
 ReturnToService=2
 KillWait=5
 GresTypes=gpu
-NodeName=DEFAULT NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=8000
-NodeName=n1 Port={ports[1]} Gres=gpu:a100:2 Features=nvlink
-NodeName=n2 Port={ports[2]} Gres=gpu:h100-80:8
+NodeName=DEFAULT CPUs=4 RealMemory=8000
+NodeName=n1 {here} Port={ports[1]} Gres=gpu:a100:2 Features=nvlink
+NodeName=n2 {here} Port={ports[2]} Gres=gpu:h100-80:8
 PartitionName=cpu Nodes=n1,n2 Default=YES
 PartitionName=gpu Nodes=n1,n2 MaxTime=120
 PartitionName=closed Nodes=n1,n2 State=DOWN
@@ -48,6 +49,7 @@ class Slurm:
     def __init__(self, folder):
         self.folder = folder
         self.environment = {"SLURM_CONF": str(folder / "slurm.conf")}
+        self._forgotten = 0
 
     def run(self, *command):
         return run(command, self.folder, env=os.environ | self.environment)
@@ -55,8 +57,14 @@ class Slurm:
     def jobs(self, states="all"):
         """What `scontrol show job` says of each job, oldest first."""
         numbers = self.run("squeue", "--noheader", f"--states={states}", "--format=%i").split()
-        shown = (self.run("scontrol", "-o", "show", "job", n) for n in sorted(numbers, key=int))
+        own = sorted(int(number) for number in numbers if int(number) > self._forgotten)
+        shown = (self.run("scontrol", "-o", "show", "job", str(number)) for number in own)
         return [dict(word.partition("=")[::2] for word in line.split()) for line in shown]
+
+    def forget(self):
+        """Leave the jobs so far out of `jobs`."""
+        numbers = self.run("squeue", "--noheader", "--states=all", "--format=%i").split()
+        self._forgotten = max(map(int, numbers), default=self._forgotten)
 
     def clear(self):
         self.run("scancel", "--user=root")
@@ -70,7 +78,9 @@ def running_slurm(folder):
         lack("root, to start Slurm")
     for name in ("a0", "a1", *(f"h{number}" for number in range(8))):
         os.mknod(folder / name, stat.S_IFCHR | 0o666, os.makedev(1, 3))
-    (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, ports=free_ports(3)))
+    here = "NodeHostname=localhost NodeAddr=127.0.0.1"
+    configuration = CONFIGURATION.format(folder=folder, here=here, ports=free_ports(3))
+    (folder / "slurm.conf").write_text(configuration)
     (folder / "gres.conf").write_text(GPUS.format(folder=folder))
     slurm = Slurm(folder)
     slurm.run("mungekey", "--create", f"--keyfile={folder}/munge.key-file")

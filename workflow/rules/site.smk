@@ -29,6 +29,7 @@ use rule draw_plots as plot_telemetry with:
         touch(f"{trail.jobs}/plot_telemetry.done"),
     log:
         f"{trail.jobs}/plot_telemetry.log",
+    localrule: True
     params:
         step=trail.step("plot_telemetry"),
     message:

@@ -38,9 +38,9 @@ def build(job: BuildJob, folder: Folder, threads: int, apptainer_args: Sequence[
                 options = [*apptainer.options(folder, recipe.binds), *apptainer_args]
                 launcher = apptainer.enter(job.image.file, options)
             outcome = _run(command, exports, tree, log, recipe.timeout, launcher)
+        require_allocation()
         failed = outcome.status is not Status.OK
         if failed:
-            require_allocation()
             log.note(f"{stage}: {outcome.reason}")
         result = Build(
             key=job.name,

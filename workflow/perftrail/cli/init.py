@@ -68,7 +68,7 @@ def _files(address: str) -> dict[Path, str]:
     return {
         DEFAULT_FILE: config,
         Path("Snakefile"): (_STARTER / "Snakefile").read_text(encoding="utf-8"),
-        Path(".gitignore"): "/work\n/results\n/.snakemake\n",
+        Path(".gitignore"): "/work\n/results\n/.snakemake\n/perftrail-*.log\n",
         **{
             "profiles" / file.relative_to(profiles): file.read_text(encoding="utf-8")
             for file in sorted(profiles.rglob("*.yaml"))

@@ -14,7 +14,10 @@ def own_job() -> SlurmJob | None:
 
 
 def require_allocation() -> None:
-    """Call before recording a failure: when a job ends, Slurm kills its `srun` steps first."""
+    """Call before recording an outcome.
+
+    Slurm ends a job's `srun` steps before the job, and after a node failure they even exit with 0.
+    """
     if job := own_job():
         from perftrail.cluster import slurm
 

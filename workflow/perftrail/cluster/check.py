@@ -76,12 +76,14 @@ def _against_partitions(
         remedy = f"Set `partition` to one of: {others}." if others else "No partition has any."
         yield f"partition {names} has no GPUs. {remedy}"
     elif (model := allocation.gpu_model) and model not in models:
-        yield f"partition {names} has no GPU called '{model}'. {suggest(model, models - {''})}"
+        known = ", ".join(sorted(models - {""}))
+        remedy = f"Choose from: {known}." if known else "Its GPUs have no type: try `constraint`."
+        yield f"partition {names} has no GPU called '{model}'. {remedy}"
 
 
 def _dry_submission(allocation: Allocation, asked: Resources) -> Iterator[str]:
     """The plugin writes the command, as it will at night."""
-    from snakemake.io.container import Namedlist
+    from snakemake.iocontainers import Namedlist
     from snakemake_executor_plugin_slurm.submit_string import get_submit_command
     from snakemake_executor_plugin_slurm.utils import set_gres_string
     from snakemake_executor_plugin_slurm.validation import validate_slurm_extra

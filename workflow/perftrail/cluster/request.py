@@ -42,6 +42,7 @@ def resources(allocation: Allocation, longest: float, site: Site) -> Resources:
         "mem_mb": allocation.memory,
     }
     chosen = {name: value or site.defaults.get(name) for name, value in own.items()}
+    chosen["mem_mb"] = chosen["mem_mb"] or 0  # Snakemake takes no None here, the plugin omits 0
     layout, layout_flags = _layout(allocation)
     flags = ["--exclusive"] * allocation.exclusive + layout_flags + list(allocation.sbatch_args)
     extra = f"{site.defaults.get('slurm_extra') or ''} {shlex.join(flags)}".strip()

@@ -138,4 +138,4 @@ def is_ending(number: str) -> bool:
         state = ask("squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={number}")
     except SlurmError:
         return False
-    return state.strip() in (*_ENDED, "COMPLETING")
+    return state.strip() in (*_ENDED, "COMPLETING", "PENDING", "REQUEUED")

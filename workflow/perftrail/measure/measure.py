@@ -70,8 +70,7 @@ def measure(job: MeasureJob, invocation: Invocation) -> list[Report]:
         with Watch(spec, surveyed, run_id(invocation.id, spec.key(job.commit))) as watch:
             report = _run(job, spec, build, system, invocation, staged, watch)
         _deciding_build(job, shelf)  # raises if the tree went away meanwhile
-        if report.status is Status.FAILED:
-            require_allocation()
+        require_allocation()
         store_run(report, staged, destination)
         reports.append(report)
     return reports

@@ -15,6 +15,13 @@ select: latest
 #   command: make -j{threads}
 #   paths: [src, Makefile]   # commits that agree on these share one build
 
+# Classes of hardware, each with its own series. `snakemake --profile gpu-cluster` gets them from
+# Slurm; `perftrail check --profile gpu-cluster` says what your cluster lacks.
+# machines:
+#   2-GPU: {gpus: 2, partition: gpu, container: "perftrail:cuda"}
+#   8-GPU: {gpus: 8, gpu_model: h100, partition: gpu, batch: all, max_jobs: 2}
+# deadline: 8h         # then start nothing new, and report what exists
+
 # Commands run in the built tree. Each gives wall_time, user_time, system_time and peak_memory.
 benchmarks:
   - name: example      # works in any repository: replace it with your own
@@ -28,3 +35,4 @@ benchmarks:
   #   command: ./bench --level {level} --json {output_dir}/results.json
   #   matrix: {level: [1, 6, 9]}
   #   timeout: 10m
+  #   telemetry: true  # adds gpu_energy, gpu_power, gpu_memory and more
