@@ -19,6 +19,7 @@ test-gpu: $(VENV)/installed-dev
 
 bench: $(VENV)/installed
 	$(BIN)/python benchmarks/timing.py
+	$(BIN)/python benchmarks/sampler.py --stand-in
 
 check: $(VENV)/installed-dev
 	$(BIN)/ruff check .

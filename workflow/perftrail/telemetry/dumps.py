@@ -59,7 +59,7 @@ class Columns:
         cells = _cells(line)
         row = dict(zip(self._names, cells, strict=False))
         is_header = any(cell.lower().startswith(name) for name, cell in row.items() if name)
-        return row if len(cells) == len(self._names) and not is_header else None
+        return row if len(cells) == len(self._names) and any(cells) and not is_header else None
 
     def reading(self, row: dict[str, str], gpu: str, time: float) -> Reading:
         fields = {
@@ -72,10 +72,14 @@ class Columns:
         identity = _first(row, *_IDENTITIES) or "0"
         return Gpu(re.sub(r"^\W+", "", identity), _first(row, "name"), int(memory or 0) or None)
 
+    def _unit(self, name: str, usual: str) -> str:
+        given = self._units[name] or usual
+        return usual if given.lower() == usual.lower() else given
+
     def _quantity(self, row: dict[str, str], usual_unit: str, names: list[str]) -> float | None:
         for name in names:
             if (number := _NUMBER.fullmatch(row.get(name, ""))) and math.isfinite(float(number[1])):
-                return scale(float(number[1]), to_base(self._units[name] or usual_unit)[1])
+                return scale(float(number[1]), to_base(self._unit(name, usual_unit))[1])
         return None
 
 

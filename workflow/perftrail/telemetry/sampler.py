@@ -19,8 +19,8 @@ from perftrail.telemetry.source import Absent, Source
 SOURCES = {"nvml": ("nvml", "Nvml"), "xpu-smi": ("xpu", "XpuSmi")}
 
 # At the default rate the sampler waits longer than the interval rather than take more than this.
-_SHARE_OF_A_CORE = 0.008
-_ALLOWANCE_SECONDS = 0.02  # for the first calls, and for a coarse CPU clock
+_SHARE_OF_A_CORE = 0.007
+_ALLOWANCE_SECONDS = 0.002  # the first calls cost more than the later ones
 
 
 class Sampler:
