@@ -9,6 +9,7 @@ trail = Wiring(workflow)
 
 
 include: "workflow/rules/images.smk"
+include: "workflow/rules/inputs.smk"
 include: "workflow/rules/builds.smk"
 include: "workflow/rules/measure.smk"
 include: "workflow/rules/history.smk"
@@ -27,6 +28,12 @@ rule images:
     """Pull or build the container images that the due runs need."""
     input:
         trail.due_images,
+
+
+rule inputs:
+    """Fetch the models and data sets that the due runs need."""
+    input:
+        trail.due_inputs,
 
 
 rule builds:

@@ -1,11 +1,13 @@
 #!/bin/bash
 # The whole workflow as a batch job. Submit it from the working folder, with perftrail on PATH.
 #
-#   sbatch --exclusive --gpus=8 config/perftrail.sbatch     everything in this one allocation
-#   sbatch config/perftrail.sbatch --profile gpu-cluster    this job only submits and reports
+#   sbatch --exclusive --gpus=8 config/perftrail.sbatch            everything in this one allocation
+#   sbatch -p cpu config/perftrail.sbatch --profile gpu-cluster    it only submits and reports
 #
+# Keep a job that submits off the GPU nodes: its own exclusive jobs would wait for it.
 # Words before the script go to sbatch, and those after it to `perftrail run`.
-# If the nodes have no network, fetch on the login node first: perftrail run images --sdm apptainer
+# If the nodes have no network, first run on the login node:
+#   perftrail run images inputs --sdm apptainer
 #
 #SBATCH --job-name=perftrail
 #SBATCH --output=perftrail-%j.log

@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python >=3.11
+  - boto3 >=1.34
   - git
   - jinja2 >=3.1
   - matplotlib-base >=3.9

@@ -4,6 +4,7 @@ import pytest
 
 from perftrail.cluster.request import Site, resources
 from perftrail.cluster.slurm import Queued
+from perftrail.images.sources import find_image
 from perftrail.model.jobs import Allocation
 from tests.helpers import entry
 
@@ -54,6 +55,7 @@ def test_a_full_queue_is_waited_out_but_a_limit_on_one_job_is_not():
         **dict.fromkeys(("QOSMaxWallDurationPerJobLimit", "AssocMaxGRESPerJob"), True),
     }
     assert {reason: Queued("PENDING", reason).is_hopeless for reason in reasons} == reasons
+    assert not Queued("PENDING", "PartitionTimeLimit", "long,short").is_hopeless
 
 
 @pytest.mark.parametrize(
@@ -73,3 +75,13 @@ def test_an_image_that_is_not_used_is_noted_in_the_report(project):
     report = project.one_run("true", container="absent.sif")
     assert (report.status, report.image) == ("ok", None)
     assert report.notes == ("ran on the host, not in absent.sif",)
+
+
+def test_an_image_is_made_again_when_a_file_in_a_folder_that_it_copies_changes(project):
+    (project.root / "data").mkdir()
+    (project.root / "a.def").write_text("Bootstrap: docker\nFrom: x\n%files\n    dat* /opt\n")
+    names = set()
+    for content in ("one", "other"):
+        (project.root / "data/file").write_text(content)
+        names.add(find_image("a.def", project.folder).name)
+    assert len(names) == 2

@@ -4,8 +4,9 @@ from tests.rigs.images import build_sif, make_root
 from tests.rigs.slurm import running_slurm
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def _slurm_daemons(tmp_path_factory):
+    """Not for the session: a test that measures in this process ends all its children."""
     with running_slurm(tmp_path_factory.mktemp("slurm")) as slurm:
         yield slurm
 

@@ -104,6 +104,14 @@ def test_a_two_node_job_runs_once_and_starts_its_own_ranks(project, slurm, nvml,
     assert result(report, "gpu_power").value == 420
 
 
+def test_gpus_that_a_sampler_cannot_reach_give_no_partial_total(project, slurm, nvml):
+    project.configure(machines={"m": {"nodes": 2, "gpus": 3}}, benchmarks=[entry(telemetry=True)])
+    run(NIGHTLY, project.root)
+    (report,) = project.reports()
+    has_all_nodes = {gpu.node for gpu in report.system.gpus} == {"n1", "n2"}
+    assert (report.status, bool(project.history("gpu_power"))) == ("ok", has_all_nodes)
+
+
 def test_batches_respect_max_jobs_and_what_runs_nothing_never_queues(project, repo, slurm):
     broken, skipped, _ = repo.commits(3)
     alone = "mkdir {root}/busy; sleep 1; rmdir {root}/busy"

@@ -53,6 +53,9 @@ def test_all_that_a_case_needs_is_visible_and_its_figures_are_its_own(
         (tmp_path / name).mkdir()
     (tmp_path / "data, sets/input").write_text("bound\n")
     project.folder.work.symlink_to(tmp_path / "elsewhere")
+    (project.root / "found").write_text("#!/bin/bash\n")
+    (project.root / "found").chmod(0o755)
+    by_hand = {"env": {"PATH": "{root}:${PATH}"}, "inputs": {"data": str(suite.path / "case")}}
     looks = "cat n {suite}/case /data/input > {output_dir}/seen; [[ -S {socket} ]]"
     project.configure(
         suite={"repo": str(suite.path)},
@@ -60,6 +63,7 @@ def test_all_that_a_case_needs_is_visible_and_its_figures_are_its_own(
         benchmarks=[
             entry(f"{looks}; ! : > /data/written", "sees"),
             entry("true", "small"),
+            entry("{container} ls {data} && {container} found", "by hand", **by_hand),
             entry("sleep 600 & echo $! > {root}/pid; wait", "hangs", timeout=3),
         ],
     )
@@ -68,6 +72,7 @@ def test_all_that_a_case_needs_is_visible_and_its_figures_are_its_own(
     assert {name: r.status for name, r in reports.items()} == {
         "sees": "ok",
         "small": "ok",
+        "by hand": "ok",
         "hangs": "timeout",
     }
     assert (project.place_of(reports["sees"]) / "output/seen").read_text() == "1suite\nbound\n"
@@ -119,9 +124,9 @@ def test_an_image_that_cannot_be_made_or_started_is_no_result(project, repo, ima
     build_sif(project.root / "bare.sif", make_root(tmp_path / "bare", ["sh"]))
     (project.root / "broken.def").write_text(DEFINITION.format(image, "x") + "    exit 3\n")
     benchmarks = [entry(name=name, container=name) for name in ("bare.sif", "host", "broken.def")]
-    project.configure(machines={"m": {"batch": 2}}, benchmarks=benchmarks)
+    project.configure(machines={"m": {"batch": 3}}, benchmarks=benchmarks)
     output = project.perftrail("run", *SEALED, expect=4)
-    assert "the image broken.def could not be made" in output
+    assert "Could not prepare the image broken.def: FATAL" in output
     assert "bash in its container did not start" in output
     assert [row["benchmark"] for row in project.history()] == ["host"]
     assert "bash does not start in bare.sif" in project.perftrail("check")

@@ -30,6 +30,10 @@ class Folder:
         return self.results / "plots"
 
     @property
+    def sweeps(self) -> Path:
+        return self.results / "sweeps"
+
+    @property
     def site(self) -> Path:
         return self.results / "site"
 
@@ -52,6 +56,10 @@ class Folder:
     @property
     def images(self) -> Path:
         return self.work / "images"
+
+    @property
+    def inputs(self) -> Path:
+        return self.work / "inputs"
 
     @property
     def cache(self) -> Path:

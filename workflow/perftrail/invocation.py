@@ -13,7 +13,8 @@ from perftrail.folder import Folder
 
 ID_GLOB = "????????T??????Z-??????"
 PUT_OFF = "put off by the deadline"
-"""In the marker of a job that left work for that reason."""
+UNAVAILABLE = "unavailable"
+"""Either is in the marker of a job that left work for that reason."""
 
 # Snakemake sets these to a job's thread count, which would make every benchmark single-threaded.
 _THREAD_LIMITS = (

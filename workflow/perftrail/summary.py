@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from perftrail.builds.shelf import Shelf
+from perftrail.cluster.allocation import own_job
 from perftrail.config import Config
 from perftrail.config.expand import image_source
-from perftrail.invocation import PUT_OFF, Invocation
+from perftrail.invocation import PUT_OFF, UNAVAILABLE, Invocation
 from perftrail.model.jobs import MeasureJob, whereabouts
 from perftrail.model.names import label, printable
 from perftrail.model.report import Build, Commit, Flag, Report, Status
@@ -45,6 +46,7 @@ def describe_due(plan: Plan, config: Config, *, jobs: bool) -> Iterator[str]:
     for job in plan.measurements:
         by_commit.setdefault(job.commit, []).append(job)
     yield from (printable(image.title) for image in plan.images.values() if jobs)
+    yield from (printable(spec.title) for spec in plan.inputs.values() if jobs)
     unlisted = dict(plan.builds.jobs)
     for commit, its in by_commit.items():
         yield printable(
@@ -95,10 +97,27 @@ def _remarks(reports: Iterable[Report]) -> Iterator[str]:
 
 
 def is_work_left(invocation: Invocation) -> bool:
-    return any(PUT_OFF in marker.read_text() for marker in invocation.path.glob("*/*.done"))
+    outcomes = (marker.read_text(errors="replace") for marker in invocation.path.glob("*/*.done"))
+    return any(PUT_OFF in outcome or UNAVAILABLE in outcome for outcome in outcomes)
 
 
-def unused_settings(plan: Plan, config: Config, *, containers: bool) -> Iterator[str]:
+def unavailable(invocation: Invocation, plan: Plan) -> Iterator[str]:
+    """The images and inputs that could not be provided, and why."""
+    for kind, jobs in (("image", plan.images), ("input", plan.inputs)):
+        for marker in sorted(invocation.path.glob(f"{kind}/*.done")):
+            if cause := marker.read_text(errors="replace").partition(f"{UNAVAILABLE}: ")[2]:
+                yield printable(f"Could not {jobs[marker.stem].title}: {cause.strip()}")
+
+
+def unused_settings(
+    plan: Plan, config: Config, *, containers: bool, is_local: bool
+) -> Iterator[str]:
+    queued = {batch.machine for batch in plan.batches if batch.allocation.partition}
+    if queued and is_local and not own_job():
+        yield (
+            f"the runs of {', '.join(sorted(queued))} are made on this computer, not in a "
+            "`partition`. Add --profile gpu-cluster to submit them."
+        )
     sources = [job.cases[0].container for job in plan.measurements if job.skip is None]
     sources += [job.recipe.container for job in plan.builds.jobs.values() if job.recipe.command]
     sources += [image_source(config.workflow_container)]

@@ -3,9 +3,9 @@
 
 
 rule prepare_image:
-    """Runs where the workflow does, since compute nodes may have no network."""
+    """Runs where the workflow does, since nodes may have no network. A failure goes in the marker."""
     output:
-        touch("work/jobs/{invocation}/image/{job}.done"),
+        "work/jobs/{invocation}/image/{job}.done",
     log:
         "work/jobs/{invocation}/image/{job}.log",
     localrule: True
@@ -17,4 +17,4 @@ rule prepare_image:
     message:
         "{params.title}"
     shell:
-        "{params.step:q} {wildcards.job:q} 2> {log:q}"
+        "{params.step:q} {wildcards.job:q} > {output:q} 2> {log:q}"

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from perftrail import __version__
-from perftrail.cli import check, init, report, run, status, telemetry
+from perftrail.cli import check, importing, init, parse, report, run, status, telemetry
 from perftrail.errors import exit_on_user_error, never_fail_to_print
 
 _COMMANDS = {
@@ -14,6 +14,8 @@ _COMMANDS = {
     "run": run,
     "report": report,
     "status": status,
+    "parse": parse,
+    "import": importing,
     "telemetry": telemetry,
 }
 _EXIT_INTERRUPTED = 130

@@ -1,6 +1,7 @@
 """`perftrail check`."""
 
 import argparse
+import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -10,13 +11,15 @@ from perftrail.cli.options import add_configuration, open_folder
 from perftrail.cli.snakemake_args import parse_snakemake_args
 from perftrail.cluster import check as cluster
 from perftrail.config import Config, expand
-from perftrail.errors import UserError, warn
+from perftrail.config.matrix import matrix
+from perftrail.errors import UserError, suggest, warn
 from perftrail.folder import Folder
 from perftrail.host import require_slurm, require_tools
 from perftrail.images import check as images
+from perftrail.inputs.shelf import InputShelf
 from perftrail.measure.gpus import survey
 from perftrail.measure.system import governor
-from perftrail.plan import make_plan
+from perftrail.plan import Plan, make_plan
 from perftrail.summary import describe_due
 
 HELP = "Validate the configuration and this machine or cluster, and list the jobs to come."
@@ -25,10 +28,14 @@ HELP = "Validate the configuration and this machine or cluster, and list the job
 def configure(parser: argparse.ArgumentParser) -> None:
     add_configuration(parser)
     parser.add_argument("--profile", help="check for a run with this profile, such as gpu-cluster")
+    parser.add_argument("--json", action="store_true", help="only print the cases, as a list")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     config, folder = open_folder(arguments)
+    if arguments.json:
+        print(json.dumps(list(matrix(config)), indent=1))
+        return 0
     require_tools()
     _require_writable(folder)
     if arguments.profile:
@@ -42,7 +49,7 @@ def execute(arguments: argparse.Namespace) -> int:
         raise UserError("\nerror: ".join(problems))
 
     plan = make_plan(config, folder, datetime.now(UTC), containers=containers)
-    doubts = list(plan.index.damaged)
+    doubts = [*plan.index.damaged, *_doubts_about_entries(config, plan, folder)]
     if not containers and (sources := ", ".join(images.sources(config))):
         doubts.append(f"without --sdm apptainer, the host stands in for {sources}.")
         doubts += images.find_problems(config, folder)
@@ -56,7 +63,7 @@ def execute(arguments: argparse.Namespace) -> int:
 def _read_profile(name: str, folder: Folder) -> tuple[cluster.Profile | None, bool]:
     """What it asks of Slurm, if it submits there, and whether it uses containers."""
     from perftrail.images.apptainer import parse_arguments
-    from perftrail.wiring.start import site_defaults
+    from perftrail.wiring.start import site_defaults, site_overrides
 
     beside = folder.root / name
     _, options = parse_snakemake_args(["--profile", str(beside) if beside.exists() else name])
@@ -65,8 +72,10 @@ def _read_profile(name: str, folder: Folder) -> tuple[cluster.Profile | None, bo
     if options.executor != "slurm":
         return None, containers
     require_slurm()
-    by_rule = {rule: site_defaults(its) for rule, its in (options.set_resources or {}).items()}
-    return cluster.Profile(site_defaults(options.default_resources), by_rule), containers
+    defaults, by_rule = options.default_resources, site_overrides(options.set_resources)
+    named = {key: getattr(options, f"slurm_{key}") for key in ("qos", "reservation")}
+    flags = tuple(f"--{key}={value}" for key, value in named.items() if value)
+    return cluster.Profile(site_defaults(defaults), by_rule, flags), containers
 
 
 def _guess_profile(config: Config) -> cluster.Profile | None:
@@ -77,6 +86,18 @@ def _guess_profile(config: Config) -> cluster.Profile | None:
     if is_meant:
         warn("Slurm's `sbatch` is not on PATH, so partitions, nodes and GPU models have no effect.")
     return None
+
+
+def _doubts_about_entries(config: Config, plan: Plan, folder: Folder) -> Iterator[str]:
+    paths = (
+        InputShelf(folder).path(one) for b in plan.batches for one in b.inputs if not one.is_remote
+    )
+    yield from (f"the input {path} is not here." for path in set(paths) if not path.exists())
+    stored = {entry.key.benchmark for entry in plan.index.entries}
+    for rule in plan.lineage.continuations:
+        if not any(f"{rule.benchmark}/".startswith(f"{name}/") for name in stored):
+            remedy = suggest(rule.benchmark, stored)
+            yield f"{rule.entry} continues '{rule.benchmark}', which is not in the store. {remedy}"
 
 
 def _doubts_about_this_machine(config: Config) -> Iterator[str]:

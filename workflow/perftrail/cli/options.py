@@ -5,9 +5,12 @@ from pathlib import Path
 
 from perftrail.config import Config, load_config
 from perftrail.config.document import parse_yaml
-from perftrail.errors import UserError
+from perftrail.errors import UserError, suggest
 from perftrail.folder import Folder
+from perftrail.formats import registry
 from perftrail.formats.text import FormatError
+from perftrail.model.jobs import Hints
+from perftrail.model.report import Better
 
 
 def add_directory(parser: argparse.ArgumentParser) -> None:
@@ -32,10 +35,33 @@ def add_configuration(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def open_folder(arguments: argparse.Namespace) -> tuple[Config, Folder]:
+def add_hints(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", default="auto", help="default: recognised from the content")
+    parser.add_argument("--pattern", help="a regular expression with a group named value")
+    parser.add_argument("--unit", default="", help="for results that come without one")
+    parser.add_argument("--better", choices=list(map(str, Better)), help="for all results")
+
+
+def hints_of(arguments: argparse.Namespace) -> Hints:
+    from perftrail.formats.harnesses.regex import compile_pattern
+    from perftrail.importing.sources import HISTORIES
+
+    if arguments.format not in HISTORIES and not registry.is_known(arguments.format):
+        remedy = suggest(arguments.format, [*registry.names(), *HISTORIES])
+        raise UserError(f"--format: '{arguments.format}' is not a format. {remedy}")
+    try:
+        if arguments.pattern:
+            compile_pattern(arguments.pattern)
+    except FormatError as error:
+        raise UserError(f"--pattern: {error}") from None
+    better = (("*", Better(arguments.better)),) if arguments.better else ()
+    return Hints(arguments.pattern, arguments.unit, better)
+
+
+def open_folder(arguments: argparse.Namespace, *, measures: bool = True) -> tuple[Config, Folder]:
     root = arguments.directory.resolve()
     overrides = dict(map(_override, arguments.config))
-    return load_config(root, arguments.configfile, overrides), Folder(root)
+    return load_config(root, arguments.configfile, overrides, measures=measures), Folder(root)
 
 
 def _override(setting: str) -> tuple[str, object]:

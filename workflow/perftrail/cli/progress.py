@@ -8,7 +8,7 @@ from perftrail.model.names import printable
 from perftrail.model.report import Status
 
 _SHOWN_RULES = (
-    *("prepare_image", "build", "build_locally", "measure"),
+    *("prepare_image", "fetch_input", "build", "build_locally", "measure"),
     *("write_history", "draw_plots", "render_site"),
 )
 _NEEDLESS = (

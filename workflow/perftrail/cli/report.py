@@ -5,6 +5,7 @@ import argparse
 from perftrail.cli.options import add_configuration, open_folder
 from perftrail.derive import derive_all
 from perftrail.errors import warn
+from perftrail.folder import Folder
 from perftrail.plan import survey
 from perftrail.plan.claim import claim
 from perftrail.summary import count
@@ -17,7 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    config, folder = open_folder(arguments)
+    has_store = Folder(arguments.directory).runs.is_dir()
+    config, folder = open_folder(arguments, measures=not has_store)
     with claim(folder):
         plan = survey(config, folder)
         for problem in plan.index.damaged:

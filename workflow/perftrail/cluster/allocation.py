@@ -13,6 +13,10 @@ def own_job() -> SlurmJob | None:
     return SlurmJob(number, *map(os.environ.get, names))
 
 
+def node_count() -> int:
+    return int(os.environ.get("SLURM_JOB_NUM_NODES", 1)) if own_job() else 1
+
+
 def require_allocation() -> None:
     """Call before recording an outcome.
 

@@ -19,6 +19,7 @@ class Profile:
 
     defaults: Resources = field(default_factory=dict)
     by_rule: dict[str, Resources] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()
 
 
 def asks_for_a_cluster(config: Config) -> bool:
@@ -38,7 +39,7 @@ def find_problems(config: Config, profile: Profile) -> Iterator[str]:
     for key, rule, allocation in _allocations(config):
         asked = request.resources(allocation, 0, site) | profile.by_rule.get(rule, {})
         problems = list(_against_partitions(allocation, asked, partitions))
-        for problem in problems or _dry_submission(allocation, asked):
+        for problem in problems or _dry_submission(allocation, asked, profile):
             yield f"{key}: {problem}"
 
 
@@ -81,7 +82,7 @@ def _against_partitions(
         yield f"partition {names} has no GPU called '{model}'. {remedy}"
 
 
-def _dry_submission(allocation: Allocation, asked: Resources) -> Iterator[str]:
+def _dry_submission(allocation: Allocation, asked: Resources, profile: Profile) -> Iterator[str]:
     """The plugin writes the command, as it will at night."""
     from snakemake.iocontainers import Namedlist
     from snakemake_executor_plugin_slurm.submit_string import get_submit_command
@@ -99,7 +100,7 @@ def _dry_submission(allocation: Allocation, asked: Resources) -> Iterator[str]:
     try:
         validate_slurm_extra(job)
         command = get_submit_command(job, details | named | {"workdir": None})
-        words = shlex.split(command + set_gres_string(job))
+        words = [*shlex.split(command + set_gres_string(job)), *profile.flags]
         slurm.ask(*words, "--test-only", "--wrap=true")
     except WorkflowError as error:
         yield f"sbatch_args: {str(error).partition('. ')[0]}. Use the machine's own key for it."

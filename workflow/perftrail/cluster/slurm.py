@@ -30,6 +30,7 @@ class SlurmError(Exception):
 class Queued(NamedTuple):
     state: str
     reason: str
+    partitions: str = ""
 
     @property
     def has_ended(self) -> bool:
@@ -42,7 +43,8 @@ class Queued(NamedTuple):
     @property
     def is_hopeless(self) -> bool:
         """Slurm accepts some requests that it can never grant, and lets them wait for ever."""
-        return self.is_waiting and bool(_HOPELESS.fullmatch(self.reason))
+        has_choice = "," in self.partitions  # the reason then tells of only one of them
+        return self.is_waiting and not has_choice and bool(_HOPELESS.fullmatch(self.reason))
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,10 @@ def ask(*command: str) -> str:
 
 def queue(name: str, clusters: Collection[str] = ()) -> dict[str, Queued]:
     """The jobs called `name`, by number. Slurm forgets a job some minutes after its end."""
-    options = ("--all", "--noheader", "--states=all", "--format=%i|%T|%r")
+    options = ("--all", "--noheader", "--states=all", "--format=%i|%P|%T|%r")
     lines = ask("squeue", f"--name={name}", *options, *_on(clusters)).splitlines()
-    rows = (line.strip().split("|", 2) for line in lines if line.count("|") >= 2)
-    return {number: Queued(state, reason) for number, state, reason in rows}
+    rows = (line.strip().split("|", 3) for line in lines if line.count("|") >= 3)
+    return {number: Queued(state, reason, where) for number, where, state, reason in rows}
 
 
 def withdraw(number: str, clusters: Collection[str] = ()) -> None:

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from perftrail.commits.repository import Repository
 from perftrail.commits.select import Scope, same_version, select_commits
-from perftrail.config.schema import Config, SkipConfig
+from perftrail.config.entry import SkipConfig
+from perftrail.config.schema import Config
 from perftrail.errors import ConfigError
 from perftrail.model.report import Commit
 

@@ -5,31 +5,28 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from perftrail.config import expand
-from perftrail.config.document import KeyPath
-from perftrail.config.schema import BenchmarkConfig, Config, Level, MachineConfig
+from perftrail.config.continuations import destinations
+from perftrail.config.document import KeyPath, Problem
+from perftrail.config.entry import BenchmarkConfig
+from perftrail.config.schema import Config, MachineConfig
+from perftrail.config.scope import Scope
+from perftrail.config.section import Level
 from perftrail.errors import suggest
-from perftrail.model.names import Params, label, params_json
+from perftrail.model.jobs import CaseSpec
+from perftrail.model.names import label, params_json
 from perftrail.shell import placeholders
-from perftrail.shell.quoting import QuotingError
-from perftrail.shell.syntax import syntax_error
 
 MAX_CASES = 10_000
 
-_NEAR_MISS = re.compile(r"(?<![{$])\{(?: (\w+) |(\w+):[\d.]*[dfs])\}")
 _NEED_A_REPO = ("branch", "after", "before", "main_branch", "version_file", "version")
-
-
-class Problem(NamedTuple):
-    path: KeyPath
-    message: str
 
 
 def find_problems(config: Config) -> Iterator[Problem]:
     yield from _commit_keys(config)
-    yield from _choice_of_entries(config)
+    if config.benchmarks:
+        yield from _choice_of_entries(config)
     for name, machine in config.machines.items():
         yield from _references(("machines", name, "variants"), machine.variants, config.variants)
         yield from _gpus(("machines", name), machine)
@@ -79,11 +76,11 @@ def _choice_of_entries(config: Config) -> Iterator[Problem]:
         remedy = suggest(globs, (entry.name for entry in config.benchmarks))
         yield Problem(("only",), f"'{globs}' matches no benchmark entry. {remedy}")
         return
-    listed = {name for entry in entries for name in entry.schedules}
+    levels = [one for entry in entries for one in (entry, *(entry.machines or {}).values())]
+    listed = {name for level in levels for name in level.schedules}
     misspelt = config.schedule not in listed and get_close_matches(config.schedule, listed, 1, 0.8)
-    if (misspelt and "schedule" in config.given()) or not any(
-        expand.is_scheduled(config, entry) for entry in entries
-    ):
+    is_anywhere = config.schedule in listed or not all(entry.schedules for entry in entries)
+    if (misspelt and "schedule" in config.given()) or not is_anywhere:
         remedy = suggest(config.schedule, listed)
         yield Problem(("schedule",), f"no chosen entry lists '{config.schedule}'. {remedy}")
 
@@ -103,9 +100,12 @@ def _entry(config: Config, path: KeyPath, entry: BenchmarkConfig) -> Iterator[Pr
         yield Problem((*path, "skip"), "needs a repository. Set `repo`, or remove this key.")
     if entry.output and not _is_under_output_dir(entry.output):
         yield Problem((*path, "output"), "must be a file under {output_dir}, or stdout.")
-    for index, case in enumerate(entry.cases):
-        for name in case.params.keys() & entry.matrix.keys():
-            yield Problem((*path, "cases", index, "params", name), "is in `matrix` too. Keep one.")
+    if entry.format == "regex" and not entry.pattern:
+        yield Problem((*path, "format"), "needs a `pattern`. Add one.")
+    if entry.pattern and entry.format not in ("auto", "regex"):
+        yield Problem((*path, "pattern"), f"is not used by the format {entry.format}. Keep one.")
+    for name in {name for case in entry.cases for name in case.params} & entry.matrix.keys():
+        yield Problem((*path, "matrix", name), "is a parameter of the cases too. Keep one.")
     count = math.prod(map(len, entry.matrix.values())) * max(1, len(entry.cases))
     if count > MAX_CASES:
         yield Problem((*path, "matrix"), f"gives {count:,} cases. Keep it to {MAX_CASES:,}.")
@@ -126,13 +126,20 @@ def _is_under_output_dir(name: str) -> bool:
 
 
 def _commands(config: Config, path: KeyPath, entry: BenchmarkConfig) -> Iterator[Problem]:
+    yield from _continues(config, path, entry)
     placements = list(expand.placements(config, entry))
     if not placements:
         yield Problem(path, "no machine of this entry runs any of its variants. Widen one list.")
     for case in (case for placement in placements for case in placement.cases):
         if not case.command.strip():
             yield Problem((*path, "command"), "is empty. Give the command to time.")
-        scope = _Scope(config, placeholders.CASE_NAMES, case.vars, case.params)
+        scope = Scope(
+            config,
+            placeholders.CASE_NAMES,
+            case.vars,
+            case.params | dict.fromkeys(case.inputs, "x"),
+        )
+        yield from _inputs((*path, "inputs"), case)
         own = (entry.machines or {}).get(case.machine)
         for key in ("command", "setup", "wrapper", "cwd", "output"):
             at = (*path, "machines", case.machine) if own and key in own.given() else path
@@ -152,6 +159,37 @@ def _commands(config: Config, path: KeyPath, entry: BenchmarkConfig) -> Iterator
         yield from scope.env(case.env, envs, otherwise=(*path, "cases"))
 
 
+def _inputs(path: KeyPath, case: CaseSpec) -> Iterator[Problem]:
+    for name, one in case.inputs.items():
+        at = (*path, name)
+        if name in case.params or name in case.vars:
+            yield Problem(at, "is a parameter or a var too. Rename one.")
+        if unknown := placeholders.names_used([one.source], {}):
+            remedy = "Use parameters, vars, {machine}, {variant} or {gpus}."
+            yield Problem(at, f"cannot use {{{min(unknown)}}}, being fetched beforehand. {remedy}")
+        if one.is_remote and not re.match(r"(https?|s3)://[^/]", one.source):
+            yield Problem(at, "is no address that can be fetched. Use https://, http:// or s3://.")
+        if one.is_remote and "@" in one.source.split("/")[2]:
+            remedy = "Send it as `headers: {Authorization: Bearer ${TOKEN}}`."
+            yield Problem(at, f"holds a user name or password. {remedy}")
+        if one.sha256 and not re.fullmatch(r"[0-9a-f]{64}", one.sha256):
+            yield Problem((*at, "sha256"), "is not 64 hex digits. Copy what `sha256sum` prints.")
+
+
+def _continues(config: Config, path: KeyPath, entry: BenchmarkConfig) -> Iterator[Problem]:
+    for index, old in enumerate(entry.continues):
+        for key in ("machine", "variant"):
+            at, names = (*path, "continues", index), destinations(config, entry, old, key)
+            if names[1:]:
+                yield Problem(
+                    at, f"could go on on any of {', '.join(names)}. Set `as: {{{key}: NAME}}`."
+                )
+            elif names and names[0] not in (defined := getattr(config, f"{key}s")):
+                yield Problem(
+                    (*at, "as", key), f"is not under `{key}s`. {suggest(names[0], defined)}"
+                )
+
+
 def _build(config: Config, variant: str) -> Iterator[Problem]:
     recipe, level = expand.recipe(config, variant), config.variants[variant]
     at: KeyPath = ("variants", variant, "build")
@@ -159,64 +197,7 @@ def _build(config: Config, variant: str) -> Iterator[Problem]:
         yield Problem(("build", "paths"), "needs a repository. Set `repo`, or remove this key.")
     if not recipe.command:
         return
-    scope = _Scope(config, placeholders.BUILD_NAMES, recipe.vars, {})
+    scope = Scope(config, placeholders.BUILD_NAMES, recipe.vars, {})
     yield from scope.template((*(at if level.build.command else at[2:]), "command"), recipe.command)
     envs = {(): config.env, at[:2]: level.env, at[2:]: config.build.env, at: level.build.env}
     yield from scope.env(recipe.env, envs, otherwise=at)
-
-
-class _Scope:
-    """The placeholders that one command can use."""
-
-    def __init__(
-        self, config: Config, built_in: frozenset[str], variables: Params, params: Params
-    ) -> None:
-        self._absent = dict.fromkeys(
-            placeholders.CASE_NAMES - built_in,
-            "is not known to a build, which all machines and cases share. Use it in a benchmark.",
-        )
-        if config.repo is None:
-            self._absent |= dict.fromkeys(("commit", "version"), "needs `repo`. Set that key.")
-        if config.suite is None:
-            self._absent["suite"] = "needs `suite`. Set that key."
-        self._vars = {name: value for name, value in variables.items() if name not in params}
-        self._values = dict.fromkeys(built_in - self._absent.keys(), "x") | variables | params
-
-    def env(
-        self, env: dict[str, str], levels: dict[KeyPath, dict[str, str]], otherwise: KeyPath
-    ) -> Iterator[Problem]:
-        for name, value in env.items():
-            at = next((at for at in reversed(levels) if levels[at].get(name) == value), otherwise)
-            if re.search(rf"\${name}\b", value):
-                yield Problem((*at, "env", name), f"would hold ${name} as text. Write ${{{name}}}.")
-            yield from self._names((*at, "env", name), value)
-
-    def template(self, path: KeyPath, template: str) -> Iterator[Problem]:
-        problems = list(self._names(path, template))
-        yield from problems
-        if not problems and path[-1] not in ("cwd", "output", "file"):
-            try:
-                placeholders.fill_command(template, self._values)
-            except QuotingError as error:
-                yield Problem(path, str(error))
-            neutral = placeholders.fill_command(template, dict.fromkeys(self._values, "x"))
-            if neutral and (complaint := syntax_error(neutral)):
-                yield Problem(path, f"is not valid bash ({complaint}). Check quotes and brackets.")
-
-    def _names(self, path: KeyPath, template: str) -> Iterator[Problem]:
-        for match in _NEAR_MISS.finditer(template):
-            if (name := match[1] or match[2]) in self._values:
-                yield Problem(
-                    path,
-                    f"{match[0]} would not be filled in. Write {{{name}}}, with no spaces or "
-                    "format; for literal braces, double them.",
-                )
-        for name in sorted(placeholders.names_used([template], self._vars)):
-            if name in self._absent:
-                yield Problem(path, f"{{{name}}} {self._absent[name]}")
-            elif name not in self._values:
-                yield Problem(
-                    path,
-                    f"{{{name}}} is not a placeholder. {suggest(name, self._values)} "
-                    f"For literal braces write {{{{{name}}}}}.",
-                )

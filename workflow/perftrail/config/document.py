@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -16,6 +16,11 @@ _QUOTING_HINT = (
     "Indent with spaces, and put quotes around a value that starts with one of { [ * & ! % @ "
     "or contains ': ' or ' #'."
 )
+
+
+class Problem(NamedTuple):
+    path: KeyPath
+    message: str
 
 
 @dataclass

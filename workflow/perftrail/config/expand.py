@@ -5,9 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
 
-from perftrail.config.schema import BenchmarkConfig, CaseConfig, Config, Level, Place, RunSettings
-from perftrail.model.jobs import Allocation, CaseSpec, Recipe, TelemetrySpec
-from perftrail.model.names import Params
+from perftrail.config.entry import BenchmarkConfig, CaseConfig, InputConfig, RunSettings
+from perftrail.config.schema import Config, Place
+from perftrail.config.section import Level
+from perftrail.formats import registry
+from perftrail.model.jobs import Allocation, CaseSpec, Hints, InputSpec, Recipe, TelemetrySpec
+from perftrail.model.names import Params, Value
+from perftrail.model.report import Better
+from perftrail.shell.placeholders import fill_text
 
 
 @dataclass(frozen=True)
@@ -17,7 +22,15 @@ class Placement:
     entry: BenchmarkConfig
     machine: str
     variant: str
+    schedules: list[str]
     cases: tuple[CaseSpec, ...]
+
+
+class Open(dict[str, Value]):
+    """Values that leave any other placeholder as it is."""
+
+    def __missing__(self, name: str) -> str:
+        return f"{{{name}}}"
 
 
 def matches(name: str, globs: list[str]) -> bool:
@@ -28,8 +41,8 @@ def matches_only(config: Config, entry: BenchmarkConfig) -> bool:
     return matches(entry.name, config.only)
 
 
-def is_scheduled(config: Config, entry: BenchmarkConfig) -> bool:
-    return not entry.schedules or config.schedule in entry.schedules
+def is_scheduled(config: Config, placement: Placement) -> bool:
+    return not placement.schedules or config.schedule in placement.schedules
 
 
 def chosen_placements(config: Config) -> list[Placement]:
@@ -37,9 +50,9 @@ def chosen_placements(config: Config) -> list[Placement]:
     return [
         placement
         for entry in config.benchmarks
-        if matches_only(config, entry) and is_scheduled(config, entry)
+        if matches_only(config, entry)
         for placement in placements(config, entry)
-        if matches(placement.machine, config.only_machines)
+        if matches(placement.machine, config.only_machines) and is_scheduled(config, placement)
     ]
 
 
@@ -51,7 +64,8 @@ def placements(config: Config, entry: BenchmarkConfig) -> Iterator[Placement]:
             (variant, config.machines[machine].variants),
         )
         if all(names is None or name in names for name, names in allowed):
-            yield Placement(entry, machine, variant, tuple(_cases(config, entry, machine, variant)))
+            cases = tuple(_cases(config, entry, machine, variant))
+            yield Placement(entry, machine, variant, _settings(entry, machine).schedules, cases)
 
 
 def parameter_sets(entry: BenchmarkConfig) -> Iterator[tuple[CaseConfig, Params]]:
@@ -91,17 +105,41 @@ def image_source(*choices: str | None) -> str | None:
     return None if chosen == "host" else chosen
 
 
+def hints(entry: BenchmarkConfig) -> Hints:
+    better = tuple((glob, Better(direction)) for glob, direction in entry.better.items())
+    return Hints(entry.pattern, entry.unit, better)
+
+
+def _settings(entry: BenchmarkConfig, machine: str) -> BenchmarkConfig:
+    return entry.model_copy(update=(entry.machines or {}).get(machine, RunSettings()).given())
+
+
+def _output(entry: BenchmarkConfig) -> str | None:
+    """Saying how results are read is a promise that there will be some."""
+    if entry.output or (entry.format == "auto" and not entry.pattern):
+        return entry.output
+    return "stdout" if entry.pattern or entry.format in registry.PRINTED else "results.json"
+
+
+def _input(config: InputConfig, values: Params) -> InputSpec:
+    source = fill_text(config.source, values).removeprefix("{root}/").removeprefix("file://")
+    sha256 = config.sha256 and fill_text(config.sha256, values).lower().removeprefix("sha256:")
+    return InputSpec(source, sha256 or None, tuple(config.headers.items()))
+
+
 def _cases(
     config: Config, entry: BenchmarkConfig, machine: str, variant: str
 ) -> Iterator[CaseSpec]:
     hardware = config.machines[machine]
     override = (entry.machines or {}).get(machine, RunSettings())
-    settings = entry.model_copy(update=override.given())
+    settings, inputs = _settings(entry, machine), entry.inputs | override.inputs
     build = recipe(config, variant)
     container = image_source(settings.container, hardware.container, build.container)
+    inherited = () if settings.container or hardware.container else build.binds
     telemetry = TelemetrySpec(**settings.telemetry.model_dump()) if settings.telemetry else None
     for case, params in parameter_sets(entry):
         variables, env = _merged(config, hardware, config.variants[variant], entry, override, case)
+        values = Open(variables | params, machine=machine, variant=variant, gpus=hardware.gpus)
         yield CaseSpec(
             benchmark=entry.name,
             machine=machine,
@@ -111,7 +149,7 @@ def _cases(
             setup=settings.setup,
             wrapper=settings.wrapper,
             cwd=settings.cwd,
-            output=entry.output,
+            output=_output(entry),
             format=entry.format,
             env=env,
             vars=variables,
@@ -121,8 +159,13 @@ def _cases(
             gpus=hardware.gpus,
             nodes=hardware.nodes,
             container=container,
-            binds=tuple(hardware.binds),
+            binds=tuple(dict.fromkeys((*inherited, *hardware.binds))),
             telemetry=telemetry,
+            hints=hints(entry),
+            inputs={name: _input(one, values) for name, one in inputs.items()},
+            owner=entry.owner,
+            description=entry.description,
+            watch=tuple(settings.watch),
         )
 
 

@@ -6,9 +6,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from perftrail.config.checks import Problem, find_problems
-from perftrail.config.document import Document, KeyPath, parse_yaml
-from perftrail.config.schema import Config, UnknownKeys
+from perftrail.config.checks import find_problems
+from perftrail.config.document import Document, KeyPath, Problem, parse_yaml
+from perftrail.config.profile import read_profile
+from perftrail.config.registry import Listed, gather
+from perftrail.config.schema import Config
+from perftrail.config.section import UnknownKeys
 from perftrail.errors import UserError
 from perftrail.formats.text import FormatError, decode
 
@@ -24,26 +27,58 @@ _EXPECTED = {
 
 
 def load_config(
-    root: Path, files: Sequence[Path] = (), overrides: Mapping[str, Any] | None = None
+    root: Path,
+    files: Sequence[Path] = (),
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    measures: bool = True,
 ) -> Config:
-    """Read `files`, or else the working folder's own. Later files win, and overrides over all."""
-    documents = {file: _read(file) for file in files or [root / DEFAULT_FILE]}
+    """Read `files`, or else the working folder's own. Later files win, and overrides over all.
+
+    Only a command that `measures` needs a file, and entries in it.
+    """
+    own = [root / DEFAULT_FILE] if measures or (root / DEFAULT_FILE).exists() else []
+    documents = {file: _read_whole(file) for file in files or own}
     data: dict[str, Any] = {}
     for layer in (*(document.data for document in documents.values()), overrides or {}):
         data = _merge(data, layer)
+    entries = gather(data.get("benchmarks") or [], root, _read)
     try:
-        config = Config.model_validate(data)
-        problems = list(dict.fromkeys(find_problems(config)))
+        config = Config.model_validate(data | {"benchmarks": [entry.data for entry in entries]})
+        config, problems = _with_profiles(config, root)
+        problems = problems or list(dict.fromkeys(find_problems(config)))
+        if measures and not entries:
+            state = (
+                "is missing. Add it"
+                if data.get("benchmarks") is None
+                else "is empty. List at least one"
+            )
+            problems.append(Problem(("benchmarks",), f"{state}."))
     except ValidationError as error:
         problems = list(_explain(error))
     if not problems:
         return config
     lines = [
-        f"{_origin(path, documents, overrides or {})}: {_dotted(path)}: {message}"
+        f"{_place(path, entries, documents, overrides or {})}: {message}"
         for path, message in problems
     ]
     heading = f"the configuration has {len(lines)} problems\n  " if len(lines) > 1 else ""
     raise UserError(heading + "\n  ".join(lines))
+
+
+def _with_profiles(config: Config, root: Path) -> tuple[Config, list[Problem]]:
+    entries, problems = list(config.benchmarks), []
+    for index, entry in enumerate(entries):
+        at = ("benchmarks", index, "profile")
+        if entry.profile and entry.cases:
+            problems.append(Problem(at, "stands for `cases`, which is set too. Keep one."))
+        elif entry.profile:
+            file = root / Path(entry.profile.removeprefix("{root}/")).expanduser()
+            try:
+                entries[index] = entry.model_copy(update={"cases": read_profile(file, entry)})
+            except FormatError as error:
+                problems.append(Problem(at, f"{_shown(file)}: {error}"))
+    return config.model_copy(update={"benchmarks": entries}), problems
 
 
 def as_typed(overrides: Mapping[str, Any], command_line: Sequence[str]) -> dict[str, Any]:
@@ -57,7 +92,7 @@ def as_typed(overrides: Mapping[str, Any], command_line: Sequence[str]) -> dict[
 
 def _read(file: Path) -> Document:
     try:
-        document = parse_yaml(decode(file.read_bytes()))
+        return parse_yaml(decode(file.read_bytes()))
     except FileNotFoundError:
         raise UserError(
             f"{_shown(file)} does not exist. Write one with `perftrail init REPO`, "
@@ -67,6 +102,10 @@ def _read(file: Path) -> Document:
         raise UserError(f"{_shown(file)} cannot be read: {error.strerror}.") from None
     except FormatError as error:
         raise UserError(f"{_shown(file)}: {error}") from None
+
+
+def _read_whole(file: Path) -> Document:
+    document = _read(file)
     if not isinstance(document.data, dict):
         raise UserError(
             f"{_shown(file)} holds no `key: value` lines. It needs at least `benchmarks`; "
@@ -105,6 +144,21 @@ def _explain(error: ValidationError) -> Iterator[Problem]:
             yield Problem(path, f"is {str(item['input'])[:60]!r}. Make it {expected}.")
         else:
             yield Problem(path, f"{item['msg']}.")
+
+
+def _place(
+    path: KeyPath,
+    entries: list[Listed],
+    documents: dict[Path, Document],
+    overrides: Mapping[str, Any],
+) -> str:
+    """The file and line of a key, and its path as it is written there."""
+    if path[:1] == ("benchmarks",) and path[1:] and isinstance(path[1], int):
+        _, at, file, document = entries[path[1]]
+        path = (*at, *path[2:])
+        if file and document:
+            return f"{_shown(file)}, line {document.line_of(path) or 1}: {_dotted(path) or 'entry'}"
+    return f"{_origin(path, documents, overrides)}: {_dotted(path)}"
 
 
 def _origin(path: KeyPath, documents: dict[Path, Document], overrides: Mapping[str, Any]) -> str:

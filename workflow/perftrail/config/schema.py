@@ -1,9 +1,11 @@
-"""Every configuration key. config/config.schema.json is generated from these classes."""
+"""The configuration's keys, less those of an entry. config.schema.json is generated from them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field
 
+from perftrail.config.entry import BenchmarkConfig
+from perftrail.config.section import Level, Section
 from perftrail.config.values import (
     AnyValue,
     BatchSize,
@@ -12,12 +14,10 @@ from perftrail.config.values import (
     Count,
     Duration,
     Env,
-    Format,
     Instant,
     Keep,
     Memory,
     Name,
-    PlaceholderName,
     Positive,
     Rerun,
     RerunText,
@@ -25,43 +25,8 @@ from perftrail.config.values import (
     SelectText,
     Text,
     Texts,
-    Vars,
     as_list,
-    text,
 )
-from perftrail.errors import suggest
-
-
-class UnknownKeys(ValueError):
-    def __init__(self, remedies: dict[str, str]) -> None:
-        super().__init__(remedies)
-        self.remedies = remedies
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys_only(cls, data: Any) -> Any:
-        """Refuse unknown keys with a suggestion, and take a key without a value as absent."""
-        if not isinstance(data, dict):
-            return {} if data is None else data
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        if unknown := {key: suggest(key, known) for key in data if key not in known}:
-            raise UnknownKeys(unknown)
-        return {key: value for key, value in data.items() if value is not None}
-
-    def given(self) -> dict[str, Any]:
-        """The keys that the user set."""
-        return {name: getattr(self, name) for name in self.model_fields_set}
-
-
-class Level(Section):
-    vars: Vars = {}
-    """Values for placeholders."""
-    env: Env = {}
-    """Environment variables."""
 
 
 class SuiteConfig(Section):
@@ -138,123 +103,6 @@ class MachineConfig(Level, Place):
     """How many entries share one allocation, or `all` for those of a commit."""
 
 
-class SkipConfig(Section):
-    """Commits on which an entry is not run: one `commit`, or a range with both ends included."""
-
-    reason: Name
-    commit: Name | None = None
-    first: Name | None = Field(None, alias="from")
-    last: Name | None = Field(None, alias="to")
-
-    @model_validator(mode="after")
-    def _one_form(self) -> "SkipConfig":
-        if bool(self.commit) == bool(self.first or self.last):
-            raise ValueError("needs either `commit`, or `from` and/or `to`.")
-        return self
-
-
-class CaseConfig(Level):
-    """One case, listed by hand."""
-
-    params: Vars = {}
-
-
-class TelemetryConfig(Section):
-    """How GPUs are sampled."""
-
-    source: Literal["auto", "nvml", "xpu-smi"] = "auto"
-    interval: Duration | None = None
-    """Default: 100ms for nvml, or longer to stay under 1% of a core; 1s for xpu-smi."""
-    file: Name | None = None
-    """Read this CSV of nvidia-smi or xpu-smi, which the command records under `{output_dir}`."""
-
-    @model_validator(mode="after")
-    def _one_way(self) -> "TelemetryConfig":
-        if self.file and self.given().keys() - {"file"}:
-            raise ValueError("reads `file` instead of sampling. Remove `source` and `interval`.")
-        if self.interval and self.interval < 0.001:
-            raise ValueError("has an interval below 1ms. Lengthen it.")
-        return self
-
-
-def _telemetry_as_mapping(value: object) -> object:
-    if isinstance(value, dict):
-        return value
-    word = text(value).lower()
-    if word in ("false", "no", "off"):
-        return None
-    return {} if word in ("true", "yes", "on") else {"source": word}
-
-
-class RunSettings(Level):
-    """What an entry sets, and may set differently for one machine."""
-
-    command: Text = ""
-    """The shell command that is timed."""
-    setup: Text = ""
-    """Runs once before a case, untimed, in the same shell."""
-    wrapper: Text = ""
-    """A prefix for the command, such as `taskset -c 2`."""
-    cwd: Text = ""
-    """The folder to run in, relative to the built tree."""
-    warmup: Count = 0
-    """Executions that are not recorded."""
-    repeat: Positive = 1
-    """Executions that each give a sample."""
-    timeout: Duration = 3600
-    """For the setup and for each execution."""
-    container: Container | None = None
-    """Default: the machine's, or else the build's."""
-    telemetry: Annotated[
-        TelemetryConfig | None,
-        BeforeValidator(_telemetry_as_mapping, json_schema_input_type=TelemetryConfig | bool | str),
-    ] = None
-    """Whether to sample the GPUs, or how."""
-
-
-def _names_as_mapping(value: object) -> object:
-    if isinstance(value, dict):
-        return value
-    return dict.fromkeys(map(text, value if isinstance(value, list) else [value]))
-
-
-class BenchmarkConfig(RunSettings):
-    """One entry: a command, and the cases that it is run for."""
-
-    name: Name
-    command: Text
-    """The shell command that is timed."""
-    matrix: dict[
-        PlaceholderName,
-        Annotated[
-            list[AnyValue],
-            Field(min_length=1),
-            BeforeValidator(as_list, json_schema_input_type=list[AnyValue] | Text),
-        ],
-    ] = {}
-    """Parameters and their values. Every combination is a case."""
-    cases: list[CaseConfig] = []
-    """Cases with their own parameters, vars and env. Each is combined with the matrix."""
-    output: Name | None = None
-    """The results that the command must write: a file under `{output_dir}`, or `stdout`."""
-    format: Format = "auto"
-    skip: list[SkipConfig] = []
-    machines: (
-        Annotated[
-            dict[str, RunSettings],
-            BeforeValidator(
-                _names_as_mapping, json_schema_input_type=dict[str, RunSettings | None] | Texts
-            ),
-        ]
-        | None
-    ) = None
-    """Names, or a mapping from names to overrides. Default: all."""
-    variants: Texts | None = None
-    """Default: all."""
-    schedules: Texts = []
-    """The schedules that include it. Default: all."""
-
-
 class Config(Level):
     """The configuration of a perftrail working folder."""
 
@@ -300,4 +148,8 @@ class Config(Level):
     build: BuildConfig = BuildConfig()
     variants: dict[Name, VariantConfig] = Field({"default": VariantConfig()}, min_length=1)
     machines: dict[Name, MachineConfig] = Field({"default": MachineConfig()}, min_length=1)
-    benchmarks: list[BenchmarkConfig] = Field(min_length=1)
+    benchmarks: Annotated[
+        list[BenchmarkConfig],
+        BeforeValidator(as_list, json_schema_input_type=list[BenchmarkConfig | str] | str),
+    ] = []
+    """Entries, and files, folders or globs that hold more."""

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Wit
 
 from perftrail.commits.address import redact
 from perftrail.errors import suggest
-from perftrail.formats import READERS
+from perftrail.formats import registry
 from perftrail.model.names import Value, as_scalar, as_text
 from perftrail.shell.placeholders import CASE_NAMES, NAME
 
@@ -197,9 +197,16 @@ def as_list(value: object) -> object:
 
 
 def _format(name: str) -> str:
-    if name not in READERS:
-        raise ValueError(f"'{name}' is not a format. {suggest(name, READERS)}")
+    if not registry.is_known(name):
+        raise ValueError(f"'{name}' is not a format. {suggest(name, registry.names())}")
     return name
+
+
+def _pattern(pattern: str) -> str:
+    from perftrail.formats.harnesses.regex import compile_pattern
+
+    compile_pattern(pattern)
+    return pattern
 
 
 def _or_list(schema: dict[str, Any]) -> WithJsonSchema:
@@ -210,6 +217,7 @@ Text = Annotated[str, BeforeValidator(text), WithJsonSchema(_SCALAR_SCHEMA)]
 Texts = Annotated[list[Text], BeforeValidator(as_list), _or_list(_SCALAR_SCHEMA)]
 Name = Annotated[Text, AfterValidator(_name)]
 Format = Annotated[Text, AfterValidator(_format)]
+Pattern = Annotated[Text, AfterValidator(_pattern)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_not_a_truth_value)]
 Positive = Annotated[int, Field(ge=1), BeforeValidator(_not_a_truth_value)]
 Duration = Annotated[

@@ -1,26 +1,62 @@
-"""Reading what a benchmark wrote. A format is one module and one line in READERS."""
+"""Reading what a benchmark wrote. A format is a module in harnesses/ and a name in registry.py."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from perftrail.formats import native
-from perftrail.formats.text import FormatError, decode
+from perftrail.formats import registry
+from perftrail.formats.figures import figure, measured, pool, without_value
+from perftrail.formats.output import Output
+from perftrail.formats.text import FormatError
+from perftrail.model.jobs import Hints
 from perftrail.model.report import Result
 
-__all__ = ["READERS", "FormatError", "read_results"]
+__all__ = [
+    "FormatError",
+    "Output",
+    "figure",
+    "measured",
+    "read_output",
+    "read_results",
+    "without_value",
+]
 
-READERS: dict[str, Callable[[str], list[Result]]] = {
-    "auto": native.read,
-    "perftrail": native.read,
-}
 
-
-def read_results(path: Path, format_name: str = "auto") -> list[Result]:
+def read_results(path: Path, format_name: str = "auto", hints: Hints | None = None) -> list[Result]:
     """The results in a file, in base units. Raises FormatError with the place and the cause."""
+    return read_output(Output.of_file(path, hints or Hints()), format_name)[1]
+
+
+def read_output(output: Output, format_name: str = "auto") -> tuple[str, list[Result]]:
+    """The name of the format, and one result for each series."""
+    name = format_name
     try:
-        text = decode(path.read_bytes())
-    except OSError as error:
-        raise FormatError(f"cannot be read: {error.strerror}") from None
-    if not text.strip():
-        raise FormatError("is empty")
-    return READERS[format_name](text)
+        if name == "auto":
+            name = "regex" if output.hints.pattern else _recognise(output)
+        results = pool(registry.load(name).read(output))
+    except FormatError:
+        raise
+    except Exception as error:  # a fault in a reader, ours or a plugin's, fails one case alone
+        raise FormatError(f"the reader for {name} broke on it: {error!r}") from error
+    if not results:
+        raise FormatError(f"holds no results in the format {name}. {registry.load(name).HINT}")
+    return name, list(_directed(results, output.hints))
+
+
+def _recognise(output: Output) -> str:
+    for name in registry.by_precedence(is_json=output.is_json):
+        if registry.load(name).recognises(output):
+            return name
+    if output.json_error:
+        raise output.json_error
+    start = output.text.strip().partition("\n")[0][:40]
+    raise FormatError(
+        f"is of no known format (line {output.first_line} starts {start!r}). "
+        "Have the harness write JSON, name its `format`, or give a `pattern`."
+    )
+
+
+def _directed(results: Iterable[Result], hints: Hints) -> Iterable[Result]:
+    for result in results:
+        chosen = (better for glob, better in hints.better if result.matches(glob))
+        yield replace(result, better=next(chosen, result.better))

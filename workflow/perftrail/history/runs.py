@@ -1,13 +1,14 @@
 """Loading the whole store in commit order."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from itertools import accumulate
 from typing import NamedTuple
 
 from perftrail.folder import Folder
-from perftrail.model.names import Params
-from perftrail.model.report import Report, Result
+from perftrail.model.names import Params, RunKey
+from perftrail.model.report import Purpose, Report, Result
 from perftrail.store.read import DamagedReport, Listed, load_report
 
 
@@ -24,7 +25,7 @@ class Loaded:
 
 
 def load_runs(folder: Folder, listed: Iterable[Listed]) -> Loaded:
-    runs: dict[str, Stored] = {}
+    runs: dict[tuple[str, RunKey], Stored] = {}
     damaged = []
     for path in (run.path for run in listed):
         try:
@@ -32,8 +33,10 @@ def load_runs(folder: Folder, listed: Iterable[Listed]) -> Loaded:
         except DamagedReport as error:
             damaged.append(str(error))
         else:  # by id, because merging stores by hand can put one run in two places
-            runs.setdefault(report.run_id, Stored(path, report))
-    return Loaded(sorted(runs.values(), key=_order), damaged)
+            identity = report.run_id, report.key
+            if identity not in runs or runs[identity].report.purpose is Purpose.IMPORTED:
+                runs[identity] = Stored(path, report)
+    return Loaded(_in_order(list(runs.values())), damaged)
 
 
 def series_name(report: Report, result: Result) -> str:
@@ -49,7 +52,20 @@ def series_params(report: Report, result: Result) -> Params:
     }
 
 
-def _order(run: Stored) -> tuple[int, datetime, str, datetime, str]:
-    report = run.report
-    place = report.commit.order if report.commit else (0, report.measured_at, "")
-    return *place, report.measured_at, report.run_id
+def _in_order(runs: list[Stored]) -> list[Stored]:
+    """By ancestry. A run with no commit, or with one that the repository lacks, goes in by date."""
+    commits = {run.report.commit for run in runs}
+    known = sorted((one for one in commits if one and one.generation), key=lambda one: one.order)
+    positions = {commit.hash: at for at, commit in enumerate(known, start=1)}
+    # From the newest backwards, so that one commit dated in the future moves nothing.
+    times = list(accumulate((commit.time for commit in reversed(known)), min))[::-1]
+
+    def order(run: Stored) -> tuple[object, ...]:
+        report, commit = run.report, run.report.commit
+        last = report.measured_at, report.run_id
+        if commit and commit.hash in positions:
+            return positions[commit.hash], 0, *last
+        time = commit.time if commit else report.measured_at
+        return bisect_right(times, time), 1, time, commit.hash if commit else "", *last
+
+    return sorted(runs, key=order)

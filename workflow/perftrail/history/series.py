@@ -7,9 +7,10 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from perftrail.history.runs import Stored, series_name, series_params
+from perftrail.history.sweeps import summary_file
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import digest, file_name, label, params_json, slug
-from perftrail.model.report import Better, Commit, Flag, Report, Status
+from perftrail.model.report import Better, Commit, Flag, Purpose, Report, Status
 
 AVERAGE_WINDOW = timedelta(days=30)
 
@@ -31,6 +32,8 @@ class Stop:
     remarks: tuple[str, ...] = ()
     flags: tuple[Flag, ...] = ()
     has_telemetry: bool = False
+    summary: str | None = None
+    """Its sweep's table, relative to results/sweeps."""
 
     @property
     def telemetry_plot(self) -> str:
@@ -66,6 +69,7 @@ class Series:
     is_built_in: bool
     plot: str
     """The file of its plot, relative to results/plots."""
+    is_watched: bool = False
     unit: str = ""
     better: Better = Better.LOWER
     points: list[Point] = field(default_factory=list)
@@ -106,6 +110,8 @@ class CaseTrail:
     name: str
     anchor: str
     branch_is_deleted: bool
+    owner: str | None
+    description: str | None
     stops: list[Stop] = field(default_factory=list)
     series: list[Series] = field(default_factory=list)
 
@@ -133,24 +139,32 @@ def case_trails(runs: list[Stored], lineage: Lineage) -> list[CaseTrail]:
 
 def _branches(report: Report, lineage: Lineage) -> Iterator[str | None]:
     """A run belongs to the branch that it was made for, and to those that descend from it."""
-    yield report.branch
+    own = report.branch or (lineage.branch if report.purpose is Purpose.IMPORTED else None)
+    yield own
     for name, line in lineage.lines.items():
-        if name != report.branch and report.commit and report.commit.hash in line.followed:
+        if name != own and report.commit and report.commit.hash in line.followed:
             yield name
 
 
 def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage) -> CaseTrail:
-    first = runs[0].report
+    first, newest = runs[0].report, max((run.report for run in runs), key=lambda r: r.measured_at)
     name = label(first.case.benchmark, first.case.params)
     trail = CaseTrail(
-        branch, first.machine, first.variant, name, anchor, lineage.is_deleted(branch)
+        branch,
+        first.machine,
+        first.variant,
+        name,
+        anchor,
+        lineage.is_deleted(branch),
+        newest.case.owner,
+        newest.case.description,
     )
     series: dict[tuple[str, str, str], Series] = {}
     expected: set[tuple[str, str, str]] = set()
     for path, report in runs:
         stop = _stop(path, report, branch, lineage)
         trail.stops.append(stop)
-        present = set()
+        present, watched = set(), set(map(id, report.watched))
         for result in report.results:
             benchmark, params = series_name(report, result), series_params(report, result)
             key = (benchmark, params_json(params), result.metric)
@@ -170,6 +184,7 @@ def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage
                 )
             if result.status is Status.OK:
                 _switch_unit(series[key], result.unit, result.better)
+                series[key].is_watched = id(result) in watched
                 point = Point(stop, result.status, result.value, result.stats.min, result.stats.max)
             else:
                 point = Point(stop, result.status)
@@ -204,8 +219,9 @@ def _stop(path: str, report: Report, branch: str | None, lineage: Lineage) -> St
         hardware=report.system.hardware,
         has_build_log=report.build is not None,
         tags=lineage.tags.get(commit.hash, ()) if commit else (),
-        on_branch=not (commit and line) or commit.hash in line.contained,
+        on_branch=not (commit and commit.generation and line) or commit.hash in line.contained,
         remarks=report.notes,
         flags=report.flags,
         has_telemetry=report.telemetry is not None,
+        summary=summary_file(report),
     )

@@ -32,22 +32,22 @@ def _rows(report: Report) -> Iterator[tuple[object, ...]]:
     where = (
         commit.hash if commit else "",
         _timestamp(commit.time) if commit else "",
-        *map(_inert, (report.branch or "", report.machine, report.variant)),
+        *map(inert, (report.branch or "", report.machine, report.variant)),
     )
     when = (
-        _inert(report.system.hardware),
+        inert(report.system.hardware),
         report.purpose,
-        report.run_id,
+        inert(report.run_id),
         _timestamp(report.measured_at),
     )
     for result in (*report.results, *_of_each_gpu(report)):
         stats = result.stats
         yield (
             *where,
-            _inert(series_name(report, result)),
+            inert(series_name(report, result)),
             params_json(series_params(report, result)),
-            *(_inert(result.metric), _inert(result.unit), result.better, result.status),
-            *(result.value, len(result.samples), stats.min, stats.max, stats.mean, stats.stddev),
+            *(inert(result.metric), inert(result.unit), result.better, result.status),
+            *(result.value, result.n, stats.min, stats.max, stats.mean, stats.stddev),
             *when,
         )
 
@@ -60,9 +60,13 @@ def _of_each_gpu(report: Report) -> Iterator[Result]:
             yield replace(result, metric=result.metric.replace("gpu_", f"gpu{number}_", 1))
 
 
-def _inert(text: str) -> str:
-    """Keep a spreadsheet from running a name as a formula. Removing the added ' undoes it."""
+def inert(text: str) -> str:
+    """Keep a spreadsheet from running a name as a formula. `revived` undoes it."""
     return f"'{text}" if text.lstrip("'").startswith(_FORMULA_STARTS) else text
+
+
+def revived(text: str) -> str:
+    return text[1:] if text[:1] == "'" and text.lstrip("'").startswith(_FORMULA_STARTS) else text
 
 
 def _timestamp(moment: datetime) -> str:

@@ -7,8 +7,10 @@ from pathlib import Path
 from perftrail import __version__
 from perftrail.disk import write_atomically
 from perftrail.folder import Folder
+from perftrail.history.continued import renamed
 from perftrail.history.runs import load_runs
 from perftrail.history.series import CaseTrail, Series, Stop, case_trails
+from perftrail.history.sweeps import write_summaries
 from perftrail.history.table import history_csv
 from perftrail.model.jobs import whereabouts
 from perftrail.model.lineage import Lineage
@@ -23,6 +25,8 @@ class Trail:
 
     project: str
     cases: list[CaseTrail]
+    summaries: list[str]
+    """Relative to results/sweeps."""
     damaged: list[str]
     fingerprint: str
 
@@ -48,12 +52,14 @@ def write_history(folder: Folder, project: str, lineage: Lineage) -> Trail:
     _stamp(folder).unlink(missing_ok=True)
     listed = listing(folder)
     loaded = load_runs(folder, listed)
-    reports = [run.report for run in loaded.runs]
+    runs = renamed(loaded.runs, lineage.continuations)
+    reports = [run.report for run in runs]
     write_atomically(folder.history, history_csv(reports))
     commits = {report.commit.hash for report in reports if report.commit}
     return Trail(
         project=project,
-        cases=case_trails(loaded.runs, lineage),
+        cases=case_trails(runs, lineage),
+        summaries=write_summaries(reports, folder.sweeps),
         damaged=[text.replace(f"{folder.root}/", "") for text in loaded.damaged],
         fingerprint=_fingerprint(project, listed, lineage, commits),
     )
@@ -63,6 +69,7 @@ def mark_current(folder: Folder, trail: Trail) -> None:
     """The last act of deriving: history, plots and site now all show `trail`."""
     plots = [*(series.plot for series in trail.series), *trail.telemetry]
     files = [folder.history, *folder.site.glob("*"), *(folder.plots / plot for plot in plots)]
+    files += (folder.sweeps / name for name in trail.summaries)
     names = (str(file.relative_to(folder.results)) for file in files)
     write_atomically(_stamp(folder), "\n".join([trail.fingerprint, *names]))
 

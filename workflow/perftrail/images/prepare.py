@@ -3,7 +3,6 @@
 import hashlib
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 from perftrail.disk import write_atomically
@@ -41,5 +40,4 @@ def _build(image: ImageJob, root: Path) -> None:
         )
     if done.returncode:
         lines = log.read_text(errors="replace").strip().splitlines() or ["no output"]
-        print(*lines, sep="\n", file=sys.stderr)
-        raise NoResult(f"the image {image.source} could not be made: {lines[-1]}")
+        raise NoResult(f"{lines[-1]} (log: {log})")

@@ -1,5 +1,6 @@
 """From a `container` setting to an image job."""
 
+import glob
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,13 +47,15 @@ def _file(source: str, root: Path) -> Path:
 
 
 def _recipe_state(definition: Path, root: Path) -> Iterator[object]:
-    """Its text, and the local files that it starts from or copies."""
+    """Its text, and the local files and folders that it starts from or copies."""
     text = definition.read_text(errors="replace")
     yield text
     lines = (line.split() for section in _FILES.findall(text) for line in section.splitlines())
     for name in (*_BASE.findall(text), *(words[0] for words in lines if words)):
-        if (root / name).is_file():
-            yield _stamp(root / name)
+        for found in sorted(glob.glob(name, root_dir=root)):  # noqa: PTH207
+            top = root / found
+            files = sorted(top.rglob("*")) if top.is_dir() else [top]
+            yield [(file.name, _stamp(file)) for file in files if file.is_file()]
 
 
 def _stamp(file: Path) -> object:

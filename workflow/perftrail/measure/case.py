@@ -1,5 +1,6 @@
 """Running one case: setup, warm-up and repetitions. Results are set aside here, and read later."""
 
+import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -24,8 +25,8 @@ class Recording:
     outcome: Outcome = field(default_factory=lambda: Outcome(Status.OK, exit_code=0))
     """The first that was not `ok`."""
     usages: list[Usage] = field(default_factory=list)
-    outputs: list[Path | None] = field(default_factory=list)
-    """For each repetition the results that it wrote, if any."""
+    outputs: list[list[Path]] = field(default_factory=list)
+    """For each repetition the files of results that it wrote."""
     expected: str = ""
     """The name of the file that results are taken from."""
 
@@ -45,6 +46,9 @@ def describe_case(spec: CaseSpec, values: Params) -> Case:
         repeat=spec.repeat,
         timeout=spec.timeout,
         definition=spec.definition,
+        owner=spec.owner,
+        description=spec.description,
+        watch=spec.watch,
     )
 
 
@@ -70,7 +74,8 @@ def run_case(
         return Recording(Outcome(Status.FAILED, f"cwd: there is no folder {case.cwd}"))
 
     output_dir.mkdir()
-    exports = watch.exports + placeholders.fill_exports(spec.env, values)
+    exports = "".join(f"export {k}={shlex.quote(v)}\n" for k, v in watch.environment.items())
+    exports += placeholders.fill_exports(spec.env, values)
     session = Session(
         setup=f"cd {shlex.quote(case.cwd)}\n{exports}{case.setup}",
         command=case.command,
@@ -104,17 +109,19 @@ def _repeat(
         log.note(title)
         (staged / OUTPUT_DIR).mkdir(exist_ok=True)
         outcome = session.execute(watch.repetition(number) if number > 0 else None)
+        raw = staged / RAW_DIR / slug(title)
         kept = {
-            key: _set_aside(file, staged / RAW_DIR / slug(title)) for key, file in files.items()
+            key: [_set_aside(one, staged / OUTPUT_DIR, raw) for one in _matching(file, staged)]
+            for key, file in reversed(files.items())  # so that a glob leaves the telemetry alone
         }
         output = kept["output"]
         if output and spec.output == "stdout" and outcome.status is not Status.OK:
-            log.append_end_of(output)  # it may hold the only word on the cause
+            log.append_end_of(output[0])  # it may hold the only word on the cause
         if number > 0:
             recording.outputs.append(output)
             recording.usages += [outcome.usage] if outcome.usage else []
             if "telemetry" in kept:
-                watch.add_recording(number, kept["telemetry"])
+                watch.add_recording(number, next(iter(kept["telemetry"]), None))
         if recording.outcome.status is Status.OK:
             recording.outcome = outcome
         # A harness that reports one failed test still owes the samples of all the others.
@@ -124,12 +131,18 @@ def _repeat(
     return recording
 
 
-def _set_aside(source: Path, folder: Path) -> Path | None:
+def _matching(file: Path, staged: Path) -> list[Path]:
+    if file.is_file():
+        return [file]
+    output_dir = staged / OUTPUT_DIR
+    found = output_dir.glob(os.path.relpath(file, output_dir)) if "*" in str(file) else ()
+    return sorted(one for one in found if one.is_file())
+
+
+def _set_aside(source: Path, output_dir: Path, folder: Path) -> Path:
     """Move results out of the next execution's way, so that none is read twice."""
-    if not source.is_file():
-        return None
-    folder.mkdir(parents=True, exist_ok=True)
-    kept = folder / source.name
+    kept = folder / os.path.relpath(source, output_dir)
+    kept.parent.mkdir(parents=True, exist_ok=True)
     if source.is_symlink():  # its target may be in a tree that will be deleted
         kept.write_bytes(source.read_bytes())
         source.unlink()

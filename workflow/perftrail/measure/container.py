@@ -1,15 +1,17 @@
 """How a case gets into its image."""
 
-from dataclasses import dataclass
-from pathlib import Path
+import shlex
+from typing import NamedTuple
 
+from perftrail.inputs.shelf import InputShelf
 from perftrail.invocation import Invocation
+from perftrail.measure.watch import Watch
 from perftrail.model.jobs import CaseSpec, ImageJob
-from perftrail.shell.placeholders import names_used
+from perftrail.model.names import Params
+from perftrail.shell.placeholders import fill_exports, names_used
 
 
-@dataclass(frozen=True)
-class Entrance:
+class Entrance(NamedTuple):
     launcher: tuple[str, ...] = ()
     """Starts the case's shell in the image."""
     words: tuple[str, ...] = ()
@@ -17,7 +19,7 @@ class Entrance:
 
 
 def entrance(
-    spec: CaseSpec, image: ImageJob | None, invocation: Invocation, socket: Path | None
+    spec: CaseSpec, image: ImageJob | None, invocation: Invocation, watch: Watch, values: Params
 ) -> Entrance:
     if image is None:
         return Entrance()
@@ -25,8 +27,19 @@ def entrance(
 
     is_by_hand = "container" in names_used(spec.templates, spec.vars)
     options = apptainer.options(invocation.folder, spec.binds)
-    if socket and not (is_by_hand and spec.nodes > 1):  # it exists on the first node only
-        options += apptainer.mount(socket.parent)
+    shelf = InputShelf(invocation.folder)
+    for path in {shelf.path(one) for one in spec.inputs.values() if not one.is_remote}:
+        options += apptainer.mount(path.resolve(), path, read_only=True)
+    if watch.socket:  # its own folder exists on the first node only
+        options += apptainer.mount(watch.socket.parents[is_by_hand and spec.nodes > 1])
     options += invocation.apptainer_args
     words = tuple(apptainer.enter(image.file, options, gpus=spec.gpus > 0))
-    return Entrance(words=words) if is_by_hand else Entrance(launcher=words)
+    if not is_by_hand:
+        return Entrance(launcher=words)
+    # Apptainer replaces PATH and LD_LIBRARY_PATH, and with --cleanenv drops all else.
+    unless_set = watch.environment if spec.nodes == 1 else {}
+    script = "".join(
+        f"[[ ${{{k}+set}} ]] || export {k}={shlex.quote(v)}\n" for k, v in unless_set.items()
+    )
+    script += f'{fill_exports(spec.env, values)}exec "$@"'
+    return Entrance(words=(*words, "bash", "-c", script, "bash"))

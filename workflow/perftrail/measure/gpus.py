@@ -2,13 +2,12 @@
 
 import ctypes
 import os
-import shlex
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from perftrail.cluster.allocation import own_job
+from perftrail.cluster.allocation import node_count, own_job
 from perftrail.model.jobs import CaseSpec
 from perftrail.model.report import Gpu
 from perftrail.shell.session import Session
@@ -29,7 +28,7 @@ class Survey:
     problem: str = ""
     """Why not all nodes are listed."""
     is_faulty: bool = False
-    """There is a driver, but it could not be asked."""
+    """There may be GPUs all the same: a sampler broke, or only one vendor was asked."""
 
 
 @dataclass
@@ -39,6 +38,8 @@ class Sight:
     by_node: list[list[Gpu]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failure: str = ""
+    is_partial: bool = False
+    """Some node did not answer, so these are not all that the case uses."""
 
     @property
     def gpus(self) -> list[Gpu]:
@@ -51,7 +52,7 @@ def survey(spec: CaseSpec) -> Survey:
     from perftrail.telemetry.link import Link, SamplerLost
 
     source = spec.telemetry.source if spec.telemetry else "auto"
-    count = spec.nodes if own_job() and (spec.gpus or spec.telemetry) else 1
+    count = min(spec.nodes, node_count()) if spec.gpus or spec.telemetry else 1
     nodes = []
     try:
         with ExitStack() as stack:
@@ -59,12 +60,12 @@ def survey(spec: CaseSpec) -> Survey:
             for link in links:
                 nodes.append(link.greeting())
     except SamplerLost as error:
-        return Survey(tuple(nodes), str(error), is_faulty=not error.is_absence)
+        return Survey(tuple(nodes), str(error), is_faulty=source != "auto" or not error.is_absence)
     return Survey(tuple(nodes))
 
 
-def exports(spec: CaseSpec, found: Survey) -> str:
-    """Shell lines that limit the case to its GPUs. Slurm shows an exclusive job all of a node's."""
+def limits(spec: CaseSpec, found: Survey) -> dict[str, str]:
+    """Variables that limit the case to its GPUs. Slurm shows an exclusive job all of a node's."""
     values = {name: os.environ[name] for name in VARIABLES if name in os.environ}
     share = _share(spec)
     if found.nodes:
@@ -74,15 +75,18 @@ def exports(spec: CaseSpec, found: Survey) -> str:
             values.setdefault(inventory.variable, ",".join(map(str, range(share))))
         if inventory.variable == CUDA and len({card.model for card in cards}) > 1:
             values["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # or CUDA would number the fastest first
-    limited = {name: ",".join(value.split(",")[:share]) for name, value in values.items()}
-    return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in limited.items())
+    return {name: ",".join(value.split(",")[:share]) for name, value in values.items()}
 
 
 def look(spec: CaseSpec, found: Survey, session: Session, *, is_contained: bool) -> Sight:
-    sight = Sight()
+    sight = Sight(is_partial=bool(found.nodes and found.problem))
     is_certain, problem = not found.is_faulty, found.problem
     for index, (inventory, allotted) in enumerate(found.nodes):
-        seen = visible(inventory, allotted if index else _variable(session, inventory.variable))
+        value = allotted if index else _variable(session, inventory.variable)
+        if value is None and own_job() and not spec.gpus:
+            problem = "Slurm gave its job none. Set the machine's `gpus`"
+            break
+        seen = visible(inventory, value)
         sight.by_node.append(seen.gpus[: _share(spec)] if index else seen.gpus)
         is_certain, problem = is_certain and seen.is_certain, seen.problem or problem
     is_needed = spec.gpus or (spec.telemetry and not spec.telemetry.file)

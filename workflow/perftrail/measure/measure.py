@@ -1,31 +1,22 @@
-"""The measure step: run each case of a job, merge its report, and store it at once."""
+"""The measure step: run each case that can be run, and store it at once."""
 
-import os
 import shutil
-from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
-from perftrail import __version__
 from perftrail.builds.shelf import Shelf
-from perftrail.builds.values import common_values
 from perftrail.cluster.allocation import require_allocation
 from perftrail.disk import remove_tree
 from perftrail.errors import NoResult
-from perftrail.invocation import PUT_OFF, Invocation
+from perftrail.inputs.shelf import InputShelf
+from perftrail.invocation import PUT_OFF, UNAVAILABLE, Invocation
 from perftrail.measure import gpus
-from perftrail.measure.case import OUTPUT_DIR, Recording, describe_case, run_case
-from perftrail.measure.container import Entrance, entrance
-from perftrail.measure.results import judge
+from perftrail.measure.merge import hindrance_of, run_and_merge
 from perftrail.measure.system import describe_system
 from perftrail.measure.watch import Watch
-from perftrail.model.jobs import Batch, CaseSpec, MeasureJob
-from perftrail.model.names import Params
-from perftrail.model.report import FORMAT_VERSION, Build, Purpose, Report, Status, System
-from perftrail.shell.log import Log
-from perftrail.shell.placeholders import with_vars
-from perftrail.shell.session import Outcome
-from perftrail.store.write import BUILD_LOG, RUN_LOG, run_folder, run_id, store_run
+from perftrail.model.jobs import Batch, MeasureJob
+from perftrail.model.report import Build, Report, Status
+from perftrail.store.write import BUILD_LOG, run_folder, run_id, store_run
 
 
 class TreeLost(NoResult):
@@ -45,7 +36,7 @@ def measure_batch(batch: Batch, invocation: Invocation) -> str:
         raise problems[0]
     keys = (case.key(job.commit) for job in batch.jobs for case in job.cases)
     if not all(run_folder(invocation.folder, invocation.id, key).exists() for key in keys):
-        outcomes.append(PUT_OFF)
+        outcomes.append(PUT_OFF if invocation.is_past_deadline else UNAVAILABLE)
     return ", ".join(dict.fromkeys(outcomes)) or "stored already"
 
 
@@ -53,105 +44,36 @@ def measure(job: MeasureJob, invocation: Invocation) -> list[Report]:
     folder, shelf = invocation.folder, Shelf(invocation.folder)
     system = describe_system(invocation.path)
     found = cache(lambda: gpus.survey(job.cases[0]))
-    reports = []
+    inputs, reports, absent = InputShelf(folder), [], []
     for spec in job.cases:
         if invocation.is_past_deadline:
             break
         destination = run_folder(folder, invocation.id, spec.key(job.commit))
         if destination.exists():
             continue
+        build = _deciding_build(job, shelf)
+        needed = [] if hindrance_of(job, build) else list(spec.inputs.values())
+        lacks_image = job.image and not job.image.is_prepared and not hindrance_of(job, build)
+        if lacks_image or any(map(inputs.is_due, needed)):
+            continue  # the step that was to provide it has said why
+        if lacking := [path for path in map(inputs.path, needed) if not path.exists()]:
+            absent += lacking
+            continue
         staged = folder.incoming / invocation.id / destination.name
         remove_tree(staged)
         staged.mkdir(parents=True)
-        build = _deciding_build(job, shelf)
         if build:
             _link_or_copy(shelf.log(build.key), staged / BUILD_LOG)
-        surveyed = gpus.Survey() if _hindrance(job, build) else found()
+        surveyed = gpus.Survey() if hindrance_of(job, build) else found()
         with Watch(spec, surveyed, run_id(invocation.id, spec.key(job.commit))) as watch:
-            report = _run(job, spec, build, system, invocation, staged, watch)
+            report = run_and_merge(job, spec, build, system, invocation, staged, watch)
         _deciding_build(job, shelf)  # raises if the tree went away meanwhile
         require_allocation()
         store_run(report, staged, destination)
         reports.append(report)
+    if absent:
+        raise NoResult(f"{job.cases[0].benchmark} needs {absent[0]}, which {system.host} lacks.")
     return reports
-
-
-def _run(
-    job: MeasureJob,
-    spec: CaseSpec,
-    build: Build | None,
-    system: System,
-    invocation: Invocation,
-    staged: Path,
-    watch: Watch,
-) -> Report:
-    started, hindrance = datetime.now(UTC), _hindrance(job, build)
-    image = None if hindrance else job.image
-    way_in = entrance(spec, image, invocation, watch.socket)
-    values = _values(job, spec, invocation, staged, watch.socket, way_in)
-    case = describe_case(spec, values)
-    with Log(staged / RUN_LOG) as log:
-        if hindrance:
-            recording = Recording(hindrance)
-        else:
-            recording = run_case(spec, case, values, staged, log, watch, way_in.launcher)
-        observed = watch.observed(system, staged)
-        outcome, results = judge(spec, recording, observed.results)
-        if outcome.reason:
-            log.note(f"{outcome.status}: {outcome.reason}")
-        log_tail = log.tail() if outcome.reason else ""
-    notes = observed.notes
-    if spec.container and not image and not hindrance:
-        notes += (f"ran on the host, not in {spec.container}",)
-    return Report(
-        format_version=FORMAT_VERSION,
-        perftrail_version=__version__,
-        run_id=run_id(invocation.id, spec.key(job.commit)),
-        purpose=Purpose.SCHEDULED,
-        measured_at=started,
-        project=job.project.name,
-        repo=job.project.repo,
-        branch=job.branch,
-        commit=job.commit,
-        version=job.version,
-        suite=job.project.suite,
-        machine=spec.machine,
-        variant=spec.variant,
-        case=case,
-        build=build,
-        status=outcome.status,
-        reason=outcome.reason,
-        exit_code=outcome.exit_code,
-        log_tail=log_tail,
-        results=tuple(results),
-        system=observed.system,
-        metadata=job.project.metadata,
-        image=image.described if image else None,
-        telemetry=observed.telemetry,
-        flags=observed.flags,
-        notes=notes,
-    )
-
-
-def _values(
-    job: MeasureJob,
-    spec: CaseSpec,
-    invocation: Invocation,
-    staged: Path,
-    socket: Path | None,
-    way_in: Entrance,
-) -> Params:
-    threads = len(os.sched_getaffinity(0))
-    built_in: Params = {
-        **common_values(invocation.folder, job, job.build, spec.variant, threads),
-        "output_dir": str(staged / OUTPUT_DIR),
-        "machine": spec.machine,
-        "gpus": spec.gpus,
-        "nodes": spec.nodes,
-        "socket": str(socket or ""),
-        "container": list(way_in.words),
-    }
-    return with_vars(built_in, spec.vars) | spec.params
 
 
 def _deciding_build(job: MeasureJob, shelf: Shelf) -> Build | None:
@@ -165,15 +87,6 @@ def _deciding_build(job: MeasureJob, shelf: Shelf) -> Build | None:
             raise TreeLost(f"{shelf.tree(key)} was deleted while it was needed")
         build = shelved.build if key == job.build else None
     return build
-
-
-def _hindrance(job: MeasureJob, build: Build | None) -> Outcome | None:
-    if job.skip is not None:
-        return Outcome(Status.SKIPPED, job.skip)
-    if build and build.status is not Status.OK:
-        status = Status.SKIPPED if build.status is Status.SKIPPED else Status.BUILD_FAILED
-        return Outcome(status, f"{build.stage}: {build.reason}")
-    return None
 
 
 def _link_or_copy(source: Path, destination: Path) -> None:

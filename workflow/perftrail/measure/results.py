@@ -4,21 +4,22 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from perftrail.formats import FormatError, read_results
+from perftrail.formats.figures import pool
 from perftrail.measure.case import Recording
 from perftrail.model.jobs import CaseSpec
-from perftrail.model.names import label, params_json
+from perftrail.model.names import Params
 from perftrail.model.report import Better, Result, Status
-from perftrail.model.samples import with_samples
+from perftrail.model.samples import thinned, with_samples
 from perftrail.shell.session import Outcome
 
 BUILT_IN = {"wall_time": "s", "user_time": "s", "system_time": "s", "peak_memory": "B"}
 
 
 def judge(
-    spec: CaseSpec, recording: Recording, of_gpus: Iterable[Result]
+    spec: CaseSpec, recording: Recording, of_gpus: Iterable[Result], values: Params
 ) -> tuple[Outcome, list[Result]]:
     """How the case ended, and all its results. Those of the harness keep their own statuses."""
-    reported, problem = _read(spec, recording)
+    reported, problem = _read(spec, recording, values)
     outcome = recording.outcome
     if problem and outcome.status is Status.OK:
         outcome = replace(outcome, status=Status.FAILED, reason=problem)
@@ -34,46 +35,32 @@ def judge(
         with_samples(replace(one, status=outcome.status), ()) if not usages else one
         for one in of_gpus
     ]
-    return outcome, built_in + reported
+    return outcome, built_in + list(map(thinned, reported))
 
 
-def pool(results: Iterable[Result]) -> list[Result]:
-    """One result a series, holding the samples of all repetitions."""
-    groups: dict[tuple[str, str, str], list[Result]] = {}
-    for result in results:
-        groups.setdefault((result.name, params_json(result.params), result.metric), []).append(
-            result
-        )
-    return [_pooled(group) for group in groups.values()]
-
-
-def _pooled(group: list[Result]) -> Result:
-    first = next((result for result in group if result.samples), group[0])
-    if len(units := {result.unit for result in group if result.samples}) > 1:
-        raise FormatError(
-            f"'{label(first.name, first.params)}' has values in {' and '.join(sorted(units))}. "
-            'Give each kind its own "metric".'
-        )
-    statuses = (result.status for result in group)
-    status = max(statuses, key=lambda status: (status.is_failure, status is Status.OK))
-    samples = (sample for result in group for sample in result.samples)
-    return with_samples(replace(first, status=status), samples)
-
-
-def _read(spec: CaseSpec, recording: Recording) -> tuple[list[Result], str]:
+def _read(spec: CaseSpec, recording: Recording, values: Params) -> tuple[list[Result], str]:
     """What could be read, and the first reason why that is not everything."""
     results: list[Result] = []
     problems = []
-    for number, output in enumerate(recording.outputs, start=1):
-        if output is not None:
-            try:
-                results += read_results(output, spec.format)
-            except FormatError as error:
-                problems.append(f"{recording.expected} of repetition {number}: {error}")
-        elif spec.output or any(recording.outputs):
+    for number, files in enumerate(recording.outputs, start=1):
+        if not files and (spec.output or any(recording.outputs)):
             problems.append(f"repetition {number} wrote no {recording.expected} in {{output_dir}}")
+        for file in files:
+            try:
+                results += read_results(file, spec.format, spec.hints)
+            except FormatError as error:
+                problems.append(f"{file.name} of repetition {number}: {error}")
     try:
-        results = pool(results)
+        results = pool(_without_paths(result, values) for result in results)
     except FormatError as error:
         return [], f"{recording.expected}: {error}"
     return results, next(iter(problems), "")
+
+
+def _without_paths(result: Result, values: Params) -> Result:
+    """hyperfine names a result by its command, whose paths would start a series on each commit."""
+    name = result.name
+    for key in ("output_dir", "build", "suite", "root") if "/" in name else ():
+        if path := str(values[key]):
+            name = name.replace(path, f"{{{key}}}")
+    return result if name == result.name else replace(result, name=name)

@@ -56,8 +56,8 @@ class Watch:
         return self._control.path if self._control else None
 
     @property
-    def exports(self) -> str:
-        return f"export {TOKEN_VARIABLE}={self._run_id}\n{gpus.exports(self._spec, self._found)}"
+    def environment(self) -> dict[str, str]:
+        return {TOKEN_VARIABLE: self._run_id} | gpus.limits(self._spec, self._found)
 
     @contextmanager
     def attending(self, session: Session, *, is_contained: bool) -> Iterator[str]:
@@ -111,7 +111,8 @@ class Watch:
         notes += [f"{gpu.uuid} gave no readings" for gpu in reduced.gpus if not gpu.results]
         system = replace(system, gpus=system.gpus or tuple(watched))
         telemetry = replace(how, gpus=reduced.gpus)
-        return Observed(system, tuple(notes), telemetry, tuple(reduced.results), reduced.flags)
+        totals = () if self._recorder and self._sight.is_partial else tuple(reduced.results)
+        return Observed(system, tuple(notes), telemetry, totals, reduced.flags)
 
     def _read_recordings(self, notes: list[str]) -> tuple[Telemetry, list[Gpu], list[Window]]:
         source, windows = "", []
@@ -129,7 +130,10 @@ class Watch:
                 recorded |= {gpu.uuid: gpu for gpu in its_gpus}
                 windows.append(Window(number, readings))
         # nvidia-smi records all of a node's GPUs, whatever CUDA_VISIBLE_DEVICES says.
-        own = [gpu for gpu in self._sight.gpus if gpu.uuid in recorded]
+        cards = [gpu.uuid for node in self._found.nodes[:1] for gpu in node.inventory.gpus]
+        names = {gpu.board or gpu.uuid for gpu in self._sight.gpus}
+        names |= {str(index) for index, uuid in enumerate(cards) if uuid in names}
+        own = [gpu for name, gpu in recorded.items() if name in names]
         return Telemetry(source, None, None, ()), own or list(recorded.values()), windows
 
     def _hear(self, message: str) -> None:

@@ -1,24 +1,14 @@
 """What the planner hands to the steps. A step needs neither the configuration nor the graph."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
-from perftrail.model.names import Params, digest, label, params_json
-from perftrail.model.report import Commit, Image, Suite
+from perftrail.model.names import Params, RunKey, digest, label, params_json, slug
+from perftrail.model.report import Better, Commit, Image, Suite
 
 SUITE = ""
 """The variant of the recipe that only checks out the suite. No user's variant has this name."""
-
-
-class RunKey(NamedTuple):
-    """The store has a run when all of these match."""
-
-    commit: str
-    machine: str
-    variant: str
-    benchmark: str
-    params: str
 
 
 @dataclass(frozen=True)
@@ -77,6 +67,48 @@ class TelemetrySpec:
 
 
 @dataclass(frozen=True)
+class Hints:
+    """What the configuration adds to a harness's output."""
+
+    pattern: str | None = None
+    unit: str = ""
+    """For figures that come without one."""
+    better: tuple[tuple[str, Better], ...] = ()
+    """Globs over results, and their direction. The first that fits counts."""
+
+
+@dataclass(frozen=True)
+class InputSpec:
+    """A file or folder to fetch, or to find. Equal specs are fetched once."""
+
+    source: str
+    sha256: str | None = None
+    headers: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{slug(self.file_name)}-{digest(self.source, self.sha256)}"
+
+    @property
+    def is_remote(self) -> bool:
+        return "://" in self.source
+
+    @property
+    def file_name(self) -> str:
+        last = self.source.partition("?")[0].partition("#")[0].rstrip("/").rpartition("/")[2]
+        return re.sub(r"[^\w.+-]+", "_", last, flags=re.ASCII)[-100:].lstrip(".") or "input"
+
+    @property
+    def title(self) -> str:
+        return f"{'fetch' if self.is_remote else 'check'} {self.shown}"
+
+    @property
+    def shown(self) -> str:
+        """Without a query, which may hold a signature."""
+        return self.source.partition("?")[0] if self.is_remote else self.source
+
+
+@dataclass(frozen=True)
 class CaseSpec:
     """One case on one machine and variant: all levels merged, placeholders still open."""
 
@@ -100,6 +132,18 @@ class CaseSpec:
     container: str | None = None
     binds: tuple[str, ...] = ()
     telemetry: TelemetrySpec | None = None
+    hints: Hints = Hints()
+    inputs: dict[str, InputSpec] = field(default_factory=dict)
+    owner: str | None = None
+    description: str | None = None
+    watch: tuple[str, ...] = ()
+
+    @property
+    def id(self) -> str:
+        """Stays as long as the case's series do: edits to its command or to others leave it."""
+        place = (name for name in (self.machine, self.variant) if name != "default")
+        identity = digest(self.machine, self.variant, self.benchmark, self.params)
+        return f"{slug(' '.join((self.label, *place)))}-{identity}"
 
     @property
     def templates(self) -> tuple[str, ...]:
@@ -116,7 +160,8 @@ class CaseSpec:
 
     @property
     def definition(self) -> str:
-        return digest(self.command, self.setup, self.wrapper, self.cwd, self.env, self.vars)
+        parts = (self.command, self.setup, self.wrapper, self.cwd, self.env, self.vars)
+        return digest(*parts, *sorted((k, v.shown, v.sha256) for k, v in self.inputs.items()))
 
     def key(self, commit: Commit | None) -> RunKey:
         revision = commit.hash if commit else ""
@@ -255,6 +300,11 @@ class Batch:
     @property
     def images(self) -> tuple[ImageJob, ...]:
         return tuple(dict.fromkeys(job.image for job in self.jobs if job.image))
+
+    @property
+    def inputs(self) -> tuple[InputSpec, ...]:
+        cases = (case for job in self.jobs if job.skip is None for case in job.cases)
+        return tuple(dict.fromkeys(one for case in cases for one in case.inputs.values()))
 
     @property
     def longest(self) -> float:

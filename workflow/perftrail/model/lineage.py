@@ -1,7 +1,7 @@
-"""Where measured commits stand in the repository today, which their reports cannot know."""
+"""Where stored runs stand today, in the repository and among the entries. Reports cannot know."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,23 @@ class BranchLine:
 
 
 @dataclass(frozen=True)
+class Continuation:
+    """Stored series that go on under an entry's name. None selects any, or changes nothing."""
+
+    benchmark: str
+    machine: str | None
+    variant: str | None
+    metric: str | None
+    entry: str
+    case_params: tuple[str, ...]
+    """The parameters that are the entry's own, and not its harness's."""
+    new_name: str | None
+    new_metric: str | None
+    new_machine: str | None
+    new_variant: str | None
+
+
+@dataclass(frozen=True)
 class Lineage:
     """Empty when the repository is out of reach. Reports' own branch names are then trusted."""
 
@@ -20,6 +37,7 @@ class Lineage:
     """The configured branch."""
     lines: dict[str, BranchLine] = field(default_factory=dict)
     tags: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    continuations: tuple[Continuation, ...] = ()
 
     def is_deleted(self, branch: str | None) -> bool:
         return None not in (self.branch, branch) and branch not in self.lines
@@ -31,4 +49,4 @@ class Lineage:
             for name, line in self.lines.items()
         }
         tags = {commit: names for commit, names in self.tags.items() if commit in commits}
-        return [self.branch, lines, tags]
+        return [self.branch, lines, tags, *map(astuple, self.continuations)]

@@ -4,10 +4,21 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 Scalar = bool | int | float | str
 Value = Scalar | list[Scalar]
 Params = dict[str, Value]
+
+
+class RunKey(NamedTuple):
+    """The store has a run when all of these match."""
+
+    commit: str
+    machine: str
+    variant: str
+    benchmark: str
+    params: str
 
 
 def as_text(value: Scalar) -> str:

@@ -6,10 +6,16 @@ A field may be added with a default. Any other change needs a new FORMAT_VERSION
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from fnmatch import fnmatchcase
 
-from perftrail.model.names import Params
+from perftrail.model.names import Params, RunKey, params_json
 
 FORMAT_VERSION = 1
+
+BUILT_IN_METRICS = (
+    *("wall_time", "user_time", "system_time", "peak_memory", "gpu_energy", "gpu_power"),
+    *("gpu_utilization", "gpu_memory", "gpu_temperature", "gpu_clock", "gpu_memory_clock"),
+)
 
 
 class Status(StrEnum):
@@ -64,7 +70,10 @@ class Commit:
     subject: str
     author: str
     generation: int
-    """One more than its parents' highest. Orders commits by ancestry without the repository."""
+    """One more than its parents' highest. Orders commits by ancestry without the repository.
+
+    0 for an imported commit that the repository lacks, which is ordered by its date.
+    """
 
     @property
     def short(self) -> str:
@@ -105,6 +114,20 @@ class Case:
     """Seconds allowed to the setup and to each execution."""
     definition: str
     """A fingerprint of the case as configured, equal across commits."""
+    owner: str | None = None
+    description: str | None = None
+    watch: tuple[str, ...] = ()
+    """Globs over the metrics that matter."""
+
+
+@dataclass(frozen=True)
+class Input:
+    """A model or data set that a run was given."""
+
+    source: str
+    """As configured, with `${NAME}` left as written."""
+    sha256: str | None
+    """Null for a folder, and for a local file that was not to be verified."""
 
 
 @dataclass(frozen=True)
@@ -164,9 +187,26 @@ class Result:
     params: Params = field(default_factory=dict)
     """Parameters that the harness adds to the case's."""
     value: float | None = None
-    """The median of the samples."""
+    """The median of the samples, or the harness's own figure without them."""
     samples: tuple[float, ...] = ()
     stats: Stats = Stats()
+    count: int | None = None
+    """How many samples `stats` describes, if `samples` does not hold them all."""
+
+    @property
+    def observations(self) -> tuple[float, ...]:
+        return self.samples or (() if self.value is None else (self.value,))
+
+    @property
+    def n(self) -> int:
+        return self.count or len(self.observations)
+
+    def matches(self, glob: str) -> bool:
+        """Whether the glob fits its metric, its name, or the two as NAME:METRIC."""
+        forms = (
+            (self.metric, self.name, f"{self.name}:{self.metric}") if self.name else [self.metric]
+        )
+        return any(form == glob or fnmatchcase(form, glob) for form in forms)
 
 
 @dataclass(frozen=True)
@@ -286,9 +326,25 @@ class Report:
     """The configuration's `metadata`."""
     image: Image | None = None
     telemetry: Telemetry | None = None
+    inputs: dict[str, Input] = field(default_factory=dict)
     flags: tuple[Flag, ...] = ()
     notes: tuple[str, ...] = ()
     """What was not as configured, or could not be recorded, without failing the run."""
+
+    @property
+    def key(self) -> RunKey:
+        revision = self.commit.hash if self.commit else ""
+        case = self.case
+        return RunKey(
+            revision, self.machine, self.variant, case.benchmark, params_json(case.params)
+        )
+
+    @property
+    def watched(self) -> list[Result]:
+        """Those that `watch` names; by default the harness's results, or else the wall time."""
+        globs = self.case.watch
+        named = [result for result in self.results if any(map(result.matches, globs))]
+        return named or [one for one in self.results if one.name] or list(self.results[:1])
 
     @property
     def has_failed(self) -> bool:
@@ -297,8 +353,7 @@ class Report:
 
     @property
     def explanation(self) -> str:
-        failed = [
-            result.name for result in self.results if result.name and result.status.is_failure
-        ]
+        names = (result.name for result in self.results if result.status.is_failure)
+        failed = [name for name in dict.fromkeys(names) if name]
         listed = ", ".join(failed[:5]) + (f" and {len(failed) - 5} more" if len(failed) > 5 else "")
         return "; ".join(filter(None, (self.reason, listed and f"no valid result for {listed}")))

@@ -6,12 +6,22 @@ from dataclasses import replace
 
 from perftrail.model.report import Result, Stats
 
+MOST_STORED = 1000
+
 
 def with_samples(result: Result, samples: Iterable[float]) -> Result:
     """`result` holding the finite ones of `samples`, and their median as its value."""
     kept = tuple(sample for sample in samples if math.isfinite(sample))
     stats = summarise(kept)
     return replace(result, value=stats.median, samples=kept, stats=stats)
+
+
+def thinned(result: Result) -> Result:
+    """For storing: a harness can give 100,000 samples. The statistics still describe them all."""
+    if (count := len(result.samples)) <= MOST_STORED:
+        return result
+    kept = tuple(result.samples[at * count // MOST_STORED] for at in range(MOST_STORED))
+    return replace(result, samples=kept, count=count)
 
 
 def summarise(samples: Sequence[float]) -> Stats:

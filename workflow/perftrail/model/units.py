@@ -4,11 +4,15 @@ import re
 
 from perftrail.model.report import Better
 
+BASE_UNITS = ("s", "B", "1/s", "B/s", "J", "W")
+
 _SI = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "m": 1e-3, "": 1.0}
 _SI |= {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 _BYTES = {prefix: _SI[prefix] for prefix in ("", "k", "K", "M", "G", "T")}
 _BYTES |= {"Ki": 2.0**10, "Mi": 2.0**20, "Gi": 2.0**30, "Ti": 2.0**40}
 _LONG = {"nano": 1e-9, "micro": 1e-6, "milli": 1e-3, "": 1.0}
+_LONG_BYTES = {"": 1.0, "kilo": 1e3, "mega": 1e6, "giga": 1e9, "tera": 1e12}
+_LONG_BYTES |= {"kibi": 2.0**10, "mebi": 2.0**20, "gibi": 2.0**30}
 _RATES = ("fps", "FPS", "qps", "QPS", "rps", "tps", "IOPS", "FLOPS")
 
 _UNITS: dict[str, tuple[str, float]] = {
@@ -18,7 +22,7 @@ _UNITS: dict[str, tuple[str, float]] = {
     **dict.fromkeys(("min", "minute", "minutes"), ("s", 60.0)),
     **dict.fromkeys(("h", "hour", "hours"), ("s", 3600.0)),
     **{f"{p}B": ("B", f) for p, f in _BYTES.items()},
-    **dict.fromkeys(("byte", "bytes"), ("B", 1.0)),
+    **{f"{p}byte{s}": ("B", f) for p, f in _LONG_BYTES.items() for s in ("", "s")},
     **{f"{p}{base}": (base, f) for p, f in _SI.items() for base in "JW"},
     **{f"{p}Wh": ("J", f * 3600) for p, f in _SI.items()},
     **{f"{p}Hz": ("1/s", f) for p, f in _SI.items()},
@@ -26,18 +30,25 @@ _UNITS: dict[str, tuple[str, float]] = {
     **{f"{p}{count}": ("1/s", _SI[p]) for p in ("", "k", "M", "G", "T") for count in _RATES},
     **{f"{p}bps": (f"{p}bit/s", 1.0) for p in ("", "k", "M", "G")},
 }
-_PER_ITEM = ("op", "it", "iter", "call", "item")
+_PER_ITEM = ("op", "it", "iter", "iteration", "call", "item")
+# In a whole word, case does not tell milli from mega.
+_SPELT_OUT = re.compile(
+    r"\b(?:(?:nano|micro|milli)?second|minute|hour|(?:[kmgt][a-z]{3})?byte"
+    r"|request|message|image|token|operation|item|sample|frame|row|event)s?\b",
+    re.IGNORECASE,
+)
 _COUNTED = re.compile(r"([kKMGT]?) ?(?:ops?|flops?|FLOPs?|elem|items?|req)")
 
 
 def to_base(unit: str) -> tuple[str, float]:
     """The base unit of `unit` and the factor that leads there. Unknown units stay as they are."""
     unit = unit.strip().replace("\N{GREEK SMALL LETTER MU}", "\N{MICRO SIGN}")
+    unit = _SPELT_OUT.sub(lambda word: word[0].lower(), unit).replace(" per ", "/")
     if unit in _UNITS:
         return _UNITS[unit]
     top, _, bottom = (part.strip() for part in unit.partition("/"))
-    if top in _UNITS and bottom in _PER_ITEM:
-        return _UNITS[top]
+    if bottom in _PER_ITEM:
+        return _UNITS.get(top, (top if top.isalpha() else unit, 1.0))
     per, seconds = _UNITS.get(bottom, ("", 1.0))
     if per != "s":
         return unit, 1.0

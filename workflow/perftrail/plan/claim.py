@@ -58,6 +58,11 @@ def publish_plan(invocation: Invocation, plan: Plan) -> None:
         shared.mkdir(parents=True, exist_ok=True)
     invocation.save("invocation", invocation)
     invocation.save("outlook", (plan.name, plan.lineage))
-    for jobs in (plan.images.values(), plan.builds.jobs.values(), plan.batches):
+    for jobs in (
+        plan.images.values(),
+        plan.inputs.values(),
+        plan.builds.jobs.values(),
+        plan.batches,
+    ):
         for job in jobs:
             invocation.save(f"plan/{job.name}", job)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from perftrail.config.expand import Placement
 from perftrail.config.values import Rerun
-from perftrail.model.jobs import RunKey
+from perftrail.model.names import RunKey
 from perftrail.model.report import Commit
 from perftrail.store.index import Entry
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from perftrail.cluster.allocation import own_job
@@ -12,11 +12,13 @@ from perftrail.commits.choice import Choice
 from perftrail.commits.lineage import trace
 from perftrail.commits.repository import Repository
 from perftrail.commits.submodules import Submodules
+from perftrail.config.continuations import continuations
 from perftrail.config.expand import chosen_placements, image_source
 from perftrail.config.schema import Config
 from perftrail.errors import ConfigError, warn
 from perftrail.folder import Folder
-from perftrail.model.jobs import Batch, ImageJob, MeasureJob, Project
+from perftrail.inputs.shelf import InputShelf
+from perftrail.model.jobs import Batch, ImageJob, InputSpec, MeasureJob, Project
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import digest, slug
 from perftrail.model.report import Commit, Suite
@@ -42,10 +44,12 @@ class Plan:
     """The same measurements, by the job that makes them."""
     images: dict[str, ImageJob] = field(default_factory=dict)
     """The images still to be prepared."""
+    inputs: dict[str, InputSpec] = field(default_factory=dict)
+    """The inputs still to be fetched or verified."""
 
 
 def make_plan(config: Config, folder: Folder, now: datetime, *, containers: bool = False) -> Plan:
-    index, name = read_index(folder), _name(config, folder)
+    index, name = read_index(folder), name_of(config, folder)
     images = _images(config, folder, containers)
     with ExitStack() as stack:
         choice = None
@@ -68,15 +72,18 @@ def make_plan(config: Config, folder: Folder, now: datetime, *, containers: bool
             planned = {(job.commit.hash, job.branch) for job in measurements if job.commit}
             runs = index.commits_and_branches | planned
             lineage = trace(choice.repository, choice.branch, runs, config.first_parent)
+        batches, shelf = pack(measurements, config), InputShelf(folder)
+        inputs = {one.name: one for batch in batches for one in batch.inputs}
         return Plan(
             name=name,
             index=index,
-            lineage=lineage,
+            lineage=replace(lineage, continuations=tuple(continuations(config))),
             selected=choice.commits if choice else [],
             deferred=sum(1 for _ in waiting),
             builds=builds.finish(),
             measurements=measurements,
-            batches=pack(measurements, config),
+            batches=batches,
+            inputs={name: one for name, one in inputs.items() if shelf.is_due(one)},
             images=images.due,
         )
 
@@ -94,7 +101,8 @@ def survey(config: Config, folder: Folder, *, containers: bool = False) -> Plan:
                 branch = repository.branch(config.branch, "branch")
                 lineage = trace(repository, branch, index.commits_and_branches, config.first_parent)
     images = _images(config, folder, containers)
-    return Plan(_name(config, folder), index, lineage, images=images.due)
+    lineage = replace(lineage, continuations=tuple(continuations(config)))
+    return Plan(name_of(config, folder), index, lineage, images=images.due)
 
 
 def _images(config: Config, folder: Folder, containers: bool) -> Images:
@@ -115,7 +123,7 @@ def _fetch(repository: Repository, config: Config) -> None:
         warn(f"{error} Going on with the commits that were fetched earlier.")
 
 
-def _name(config: Config, folder: Folder) -> str:
+def name_of(config: Config, folder: Folder) -> str:
     return config.name or project_name(locate(config.repo or ".", folder.root))
 
 

@@ -6,12 +6,13 @@ import os
 import select
 import signal
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import Self
 
+from perftrail.alarm import TimedOut, deadline
 from perftrail.errors import NoResult
 from perftrail.model.report import Status
 from perftrail.shell.log import Log
@@ -48,10 +49,6 @@ class Outcome:
     reason: str = ""
     exit_code: int | None = None
     usage: Usage | None = None
-
-
-class _TimedOut(Exception):
-    pass
 
 
 class _ShellEnded(Exception):
@@ -94,7 +91,7 @@ class Session:
     def __exit__(self, *_: object) -> None:
         try:
             if self._idle:  # let an EXIT trap of the setup clean up
-                with contextlib.suppress(_TimedOut, _ShellEnded), _deadline(_TEARDOWN_SECONDS):
+                with contextlib.suppress(TimedOut, _ShellEnded), deadline(_TEARDOWN_SECONDS):
                     self._order(b"stop\n")
                     self._wait_for(self._shell)
         finally:
@@ -108,9 +105,9 @@ class Session:
         self._spawn()
         self._await_start()
         try:
-            with _deadline(self._timeout):
+            with deadline(self._timeout):
                 self._reply()
-        except _TimedOut:
+        except TimedOut:
             return self._timed_out()
         except _ShellEnded:
             if self._shell_exit == 0:
@@ -122,17 +119,17 @@ class Session:
     def ask(self, code: str) -> str | None:
         """What one line of shell code prints, with all that the setup defined."""
         try:
-            with _deadline(_START_SECONDS):
+            with deadline(_START_SECONDS):
                 self._order(f"ask {code}\n".encode())
                 return self._reply().decode(errors="replace")
-        except (_TimedOut, _ShellEnded):
+        except (TimedOut, _ShellEnded):
             return None
 
     def execute(self, during: AbstractContextManager[None] | None = None) -> Outcome:
         """`during` is left before a command that timed out, and all else, is ended."""
         self._idle = False
         try:
-            with during or contextlib.nullcontext(), _deadline(self._timeout):
+            with during or contextlib.nullcontext(), deadline(self._timeout):
                 self._order(b"next\n")
                 pid = int(min(self._reply(), self._reply()))  # digits sort before "orphaned"
                 released, start = time.time_ns(), time.perf_counter()
@@ -140,7 +137,7 @@ class Session:
                 exit_code, user, system, peak = self._wait_for(pid)
                 wall = time.perf_counter() - start
                 wall -= _time_to_wake(released, self._reply(), wall)
-        except _TimedOut:
+        except TimedOut:
             return self._timed_out()
         except _ShellEnded:
             return Outcome(Status.FAILED, "the shell that ran it was ended")
@@ -176,9 +173,9 @@ class Session:
     def _await_start(self) -> None:
         """Unpacking an image can take minutes, which are no part of any timeout."""
         try:
-            with _deadline(_START_SECONDS):
+            with deadline(_START_SECONDS):
                 self._reply()
-        except (_TimedOut, _ShellEnded):
+        except (TimedOut, _ShellEnded):
             what = "bash in its container" if self._launcher else "bash"
             cause = self._log.tail().rpartition("\n")[2] or "no word of why"
             raise NoResult(f"{what} did not start on {os.uname().nodename}: {cause}") from None
@@ -240,19 +237,3 @@ def _outcome(exit_code: int, usage: Usage | None = None) -> Outcome:
         return Outcome(Status.FAILED, f"ended by signal {-exit_code} ({name})", exit_code)
     status = Status.SKIPPED if exit_code == EXIT_SKIPPED else Status.FAILED
     return Outcome(status, f"exit status {exit_code}", exit_code)
-
-
-@contextlib.contextmanager
-def _deadline(seconds: float) -> Iterator[None]:
-    """Interrupt a blocking call. Polling instead would blur the measured time."""
-
-    def expire(*_: object) -> NoReturn:
-        raise _TimedOut
-
-    previous = signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)

@@ -81,13 +81,18 @@ def _minute(moment: datetime) -> str:
 
 
 def _headline(case: CaseTrail) -> list[Series]:
-    """The series that a case is run for: the harness's, or else the time that it took."""
-    return [series for series in case.series if not series.is_built_in] or case.series[:1]
+    """The series that a case is run for."""
+    return [series for series in case.series if series.is_watched] or case.series[:1]
 
 
-def _folded(series: list[Series]) -> dict[str, list[Series]]:
-    of_gpus = [one for one in series if one.metric.startswith("gpu_")]
-    return {"CPU time and memory": [one for one in series if one not in of_gpus], "GPU": of_gpus}
+def _folded(case: CaseTrail) -> dict[str, list[Series]]:
+    """The other series, by the heading that they are folded under."""
+    shown = set(map(id, _headline(case)))
+    groups: dict[str, list[Series]] = {}
+    for series in (series for series in case.series if id(series) not in shown):
+        own = "GPU" if series.metric.startswith("gpu_") else "Time and memory of the command"
+        groups.setdefault(own if series.is_built_in else "Further results", []).append(series)
+    return groups
 
 
 def _notable(stops: list[Stop]) -> list[Stop]:

@@ -5,13 +5,26 @@ What `build` and `measure` print goes into their marker, and from there into the
 
 from collections.abc import Callable
 
-from perftrail.invocation import PUT_OFF, Invocation
+from perftrail.errors import NoResult
+from perftrail.invocation import PUT_OFF, UNAVAILABLE, Invocation
 
 
 def prepare_image(invocation: Invocation, name: str) -> None:
     from perftrail.images.prepare import prepare_image
 
-    prepare_image(invocation.job(name), invocation.folder.root)
+    try:
+        prepare_image(invocation.job(name), invocation.folder.root)
+    except NoResult as cause:
+        print(f"{UNAVAILABLE}: {cause}")
+
+
+def fetch_input(invocation: Invocation, name: str) -> None:
+    from perftrail.inputs.fetch import fetch_input
+
+    try:
+        fetch_input(invocation.job(name), invocation.folder)
+    except NoResult as cause:
+        print(f"{UNAVAILABLE}: {cause}")
 
 
 def build(invocation: Invocation, key: str, threads: str) -> None:
@@ -69,6 +82,7 @@ def render_site(invocation: Invocation) -> None:
 
 STEPS: dict[str, Callable[..., None]] = {
     "prepare_image": prepare_image,
+    "fetch_input": fetch_input,
     "build": build,
     "measure": measure,
     "release_build": release_build,

@@ -9,8 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from perftrail.disk import write_atomically
 from perftrail.folder import Folder
-from perftrail.model.jobs import RunKey
-from perftrail.model.names import params_json
+from perftrail.model.names import RunKey
 from perftrail.model.report import Purpose, Report
 from perftrail.store.read import DamagedReport, Listed, listing, load_report
 
@@ -66,17 +65,10 @@ def read_index(folder: Folder) -> Index:
 
 
 def _entry(listed: Listed, report: Report) -> Entry:
-    key = RunKey(
-        report.commit.hash if report.commit else "",
-        report.machine,
-        report.variant,
-        report.case.benchmark,
-        params_json(report.case.params),
-    )
     return Entry(
         listed=listed,
         run_id=report.run_id,
-        key=key,
+        key=report.key,
         branch=report.branch,
         purpose=report.purpose,
         measured_at=report.measured_at,

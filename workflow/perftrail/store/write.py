@@ -7,8 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from perftrail.folder import Folder
-from perftrail.model.jobs import RunKey
-from perftrail.model.names import digest, file_name, slug
+from perftrail.model.names import RunKey, digest, file_name, slug
 from perftrail.model.report import Report
 
 REPORT = "report.json"
@@ -27,14 +26,25 @@ def run_folder(folder: Folder, invocation: str, key: RunKey) -> Path:
     return folder.runs / file_name(key.machine) / commit_or_day / name
 
 
+def imported_folder(folder: Folder, report: Report) -> Path:
+    key = report.key
+    commit_or_day = key.commit[:12] or f"{report.measured_at:%Y%m%d}"
+    name = f"{slug(key.benchmark)}.import-{digest(report.run_id, key)}"
+    return folder.runs / file_name(key.machine) / commit_or_day / name
+
+
 def store_run(report: Report, staged: Path, destination: Path) -> None:
     """Add the report to the files in `staged`, and move them into the store all at once."""
+    write_report(report, staged)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    staged.rename(destination)
+
+
+def write_report(report: Report, staged: Path) -> None:
     with (staged / REPORT).open("wb") as file:
         file.write(_as_json(report))
         file.flush()
         os.fsync(file.fileno())
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    staged.rename(destination)
 
 
 def _as_json(report: Report) -> bytes:

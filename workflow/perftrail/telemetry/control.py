@@ -11,14 +11,11 @@ from pathlib import Path
 
 from perftrail.disk import remove_tree
 
-# An address holds 107 bytes, which a working folder or a cluster's TMPDIR may exceed alone.
-_LONGEST_FOLDER = 70
-
 
 class Control:
     def __init__(self, on_message: Callable[[str], None]) -> None:
-        parent = tempfile.gettempdir()
-        parent = parent if len(os.fsencode(parent)) <= _LONGEST_FOLDER else "/tmp"
+        # An address holds 107 bytes, which a working folder or a cluster's TMPDIR may exceed.
+        parent = "/tmp" if os.access("/tmp", os.W_OK) else None
         self.path = Path(tempfile.mkdtemp(prefix="perftrail-", dir=parent), "socket")  # mode 700
         self._on_message = on_message
         self._listener = socket.socket(socket.AF_UNIX)
@@ -64,4 +61,5 @@ class Control:
             message = b""
         self._callers.remove(caller)
         caller.close()
-        self._on_message(message.decode(errors="replace").strip())
+        for word in message.replace(b"\0", b" ").split():  # C sends the end of a string too
+            self._on_message(word.decode(errors="replace"))

@@ -44,7 +44,8 @@ class Columns:
     """A header line, which says how to read the rows after it."""
 
     def __init__(self, header: str) -> None:
-        matches = [_HEADING.fullmatch(cell) for cell in _cells(header)]
+        self._separator = max(",;\t", key=header.count)
+        matches = [_HEADING.fullmatch(cell) for cell in _cells(header, self._separator)]
         self._names = [match[1].lower() if match else "" for match in matches]
         self._units = {match[1].lower(): match[2] for match in matches if match}
         if not any(name in self._units for _, *names in _QUANTITIES.values() for name in names):
@@ -56,7 +57,7 @@ class Columns:
 
     def row(self, line: str) -> dict[str, str] | None:
         """None for a repeated header, a message, or a line that was cut off."""
-        cells = _cells(line)
+        cells = _cells(line, self._separator)
         row = dict(zip(self._names, cells, strict=False))
         is_header = any(cell.lower().startswith(name) for name, cell in row.items() if name)
         return row if len(cells) == len(self._names) and any(cells) and not is_header else None
@@ -78,7 +79,9 @@ class Columns:
 
     def _quantity(self, row: dict[str, str], usual_unit: str, names: list[str]) -> float | None:
         for name in names:
-            if (number := _NUMBER.fullmatch(row.get(name, ""))) and math.isfinite(float(number[1])):
+            if (number := _NUMBER.fullmatch(row.get(name, "").replace(",", "."))) and math.isfinite(
+                float(number[1])
+            ):
                 return scale(float(number[1]), to_base(self._unit(name, usual_unit))[1])
         return None
 
@@ -87,10 +90,10 @@ def read_dump(path: Path) -> Dump:
     lines = [line for line in decode(path.read_bytes()).split("\n") if line.strip()]
     if not lines:
         raise FormatError("is empty. Let the recording start before the benchmark does.")
-    columns = Columns(lines[0])
+    at, columns = _header(lines)
     gpus: dict[str, Gpu] = {}
     readings: list[Reading] = []
-    for row in filter(None, map(columns.row, lines[1:])):
+    for row in filter(None, map(columns.row, lines[at + 1 :])):
         gpu = columns.gpu(row)
         gpus.setdefault(gpu.uuid, gpu)
         previous = readings[-1].time if readings else 0.0
@@ -100,9 +103,20 @@ def read_dump(path: Path) -> Dump:
     return Dump(columns.source, list(gpus.values()), readings)
 
 
-def _cells(line: str) -> list[str]:
+def _header(lines: list[str]) -> tuple[int, Columns]:
+    """A warning of the driver, or a spreadsheet's title, may come first."""
+    for at, line in enumerate(lines[:20]):
+        with contextlib.suppress(FormatError):
+            return at, Columns(line)
+    return 0, Columns(lines[0])
+
+
+def _cells(line: str, separator: str) -> list[str]:
     try:
-        return [cell.strip() for cell in next(csv.reader([line], skipinitialspace=True), [])]
+        return [
+            cell.strip()
+            for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        ]
     except csv.Error:
         return []
 

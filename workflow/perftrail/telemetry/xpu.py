@@ -110,8 +110,12 @@ class XpuSmi:
 
 def _discover(*options: str) -> dict[str, Any]:
     command = ["xpu-smi", "discovery", *options, "-j"]
-    answer = subprocess.run(command, capture_output=True, timeout=_START_SECONDS, check=True)
-    return dict(json.loads(answer.stdout))
+    answer = subprocess.run(command, capture_output=True, errors="replace", timeout=_START_SECONDS)
+    try:
+        return dict(json.loads(answer.stdout))
+    except ValueError:
+        said = " ".join((answer.stdout + answer.stderr).split())[:200]
+        raise RuntimeError(f"`xpu-smi discovery` says: {said}") from None
 
 
 def _bytes(details: dict[str, Any]) -> int | None:

@@ -12,7 +12,7 @@ from typing import Any
 from perftrail.cluster import request, slurm
 from perftrail.installation import PACKAGE
 from perftrail.invocation import Invocation
-from perftrail.model.jobs import Batch, BuildJob, ImageJob
+from perftrail.model.jobs import Batch, BuildJob, ImageJob, InputSpec
 from perftrail.wiring.night import Night
 from perftrail.wiring.start import site_defaults
 
@@ -40,6 +40,9 @@ class Wiring:
     def due_images(self, _: Wildcards) -> list[str]:
         return self._night.markers.images(self._night.plan.images.values())
 
+    def due_inputs(self, _: Wildcards) -> list[str]:
+        return self._night.markers.inputs(self._night.plan.inputs.values())
+
     def due_builds(self, _: Wildcards) -> list[str]:
         return self._night.markers.builds(self._night.plan.builds.jobs)
 
@@ -58,11 +61,12 @@ class Wiring:
     # What a job needs
 
     def needs(self, wildcards: Wildcards) -> list[str]:
-        """The builds and images of a build or a batch that are still to be made."""
+        """The builds, images and inputs of a build or a batch that are still to be made."""
         if not self._workflow.is_main_process:
             return []  # the main process submits a job only when they are there
         job, markers = self._work(wildcards), self._night.markers
-        return markers.builds(job.needs) + markers.images(job.images)
+        inputs = markers.inputs(job.inputs) if isinstance(job, Batch) else []
+        return markers.builds(job.needs) + markers.images(job.images) + inputs
 
     def own_image_ready(self, _: Wildcards) -> list[str]:
         image = self._night.own_image
@@ -97,7 +101,7 @@ class Wiring:
         @cache
         def of_job(name: str) -> request.Resources:
             job = self._night.markers.jobs[name]
-            assert not isinstance(job, ImageJob)
+            assert isinstance(job, BuildJob | Batch)
             return request.resources(job.allocation, job.longest, self._site)
 
         def getter(resource: str) -> Callable[[Wildcards], int | str | None]:
@@ -130,10 +134,10 @@ class Wiring:
 
     def _work(self, wildcards: Wildcards) -> BuildJob | Batch:
         job = self._job(wildcards)
-        assert not isinstance(job, ImageJob)
+        assert isinstance(job, BuildJob | Batch)
         return job
 
-    def _job(self, wildcards: Wildcards) -> BuildJob | Batch | ImageJob:
+    def _job(self, wildcards: Wildcards) -> BuildJob | Batch | ImageJob | InputSpec:
         if self._workflow.is_main_process:
             return self._night.markers.jobs[wildcards.job]
         job: BuildJob | Batch = Invocation.open(self._night.folder, wildcards.invocation).job(
@@ -142,5 +146,5 @@ class Wiring:
         return job
 
 
-# These start Apptainer themselves, to keep timer and sampler outside the user's image.
-_ON_THE_HOST = ("prepare_image", "build", "measure")
+# These start Apptainer themselves, or need the user's credentials and paths.
+_ON_THE_HOST = ("prepare_image", "fetch_input", "build", "measure")

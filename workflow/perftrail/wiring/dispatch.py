@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from perftrail.builds.shelf import Shelf
+from perftrail.inputs.shelf import InputShelf
 from perftrail.invocation import PUT_OFF, Invocation
-from perftrail.model.jobs import Batch
+from perftrail.model.jobs import Batch, BuildJob, ImageJob, MeasureJob
 from perftrail.model.names import printable
 from perftrail.model.report import Status
 from perftrail.wiring.markers import Markers
 
 _BUILD_RULES = ("build", "build_locally")
-_STOPPED_BY_DEADLINE = (*_BUILD_RULES, "measure", "release_build")
+_STOPPED_BY_DEADLINE = (*_BUILD_RULES, "fetch_input", "measure", "release_build")
 # A CPU queue is far quicker than a GPU queue, and a backfill would fill the disk with trees.
 _MOST_WAITING_TREES = 16
 
@@ -69,6 +70,8 @@ class Dispatcher:
         for job in jobs:
             if job.name in _STOPPED_BY_DEADLINE and self.invocation.is_past_deadline:
                 self.put_off(job)
+            elif job.name in _BUILD_RULES and not all(i.is_prepared for i in self._images(job)):
+                self._scheduler.error_callback(job)
             elif job in batches and self._runs_nothing(batches[job]):
                 self._record(job, batches[job])
             else:
@@ -76,14 +79,26 @@ class Dispatcher:
         if starting:
             self._run(starting, executor)
 
+    def _images(self, job: Any) -> tuple[ImageJob, ...]:
+        build = self._markers.jobs[job.wildcards.job]
+        return build.images if isinstance(build, BuildJob) else ()
+
     def _runs_nothing(self, batch: Batch) -> bool:
-        shelf = Shelf(self.invocation.folder)
+        shelf, inputs = Shelf(self.invocation.folder), InputShelf(self.invocation.folder)
 
         def is_broken(key: str) -> bool:
             shelved = shelf.find(key)
             return shelved is not None and shelved.build.status is not Status.OK
 
-        return all(job.skip is not None or any(map(is_broken, job.needs)) for job in batch.jobs)
+        def lacks_inputs(job: MeasureJob) -> bool:
+            if job.image and not job.image.is_prepared:
+                return True
+            return all(any(map(inputs.is_due, case.inputs.values())) for case in job.cases)
+
+        return all(
+            job.skip is not None or any(map(is_broken, job.needs)) or lacks_inputs(job)
+            for job in batch.jobs
+        )
 
     def _record(self, job: Any, batch: Batch) -> None:
         """Storing a skip or a broken build is not worth a wait for a GPU node."""

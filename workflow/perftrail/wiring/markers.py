@@ -3,21 +3,25 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from perftrail.model.jobs import Batch, BuildJob, ImageJob
+from perftrail.model.jobs import Batch, BuildJob, ImageJob, InputSpec
 from perftrail.plan import Plan
 
 
 class Markers:
     def __init__(self, plan: Plan, folder: str, *, is_on_cluster: bool) -> None:
         self._plan, self._folder, self._is_on_cluster = plan, folder, is_on_cluster
-        self.jobs: dict[str, BuildJob | Batch | ImageJob] = {
+        self.jobs: dict[str, BuildJob | Batch | ImageJob | InputSpec] = {
             **plan.builds.jobs,
             **{batch.name: batch for batch in plan.batches},
             **plan.images,
+            **plan.inputs,
         }
 
     def images(self, images: Iterable[ImageJob]) -> list[str]:
         return [self._of("image", one.name) for one in images if one.name in self._plan.images]
+
+    def inputs(self, inputs: Iterable[InputSpec]) -> list[str]:
+        return [self._of("input", one.name) for one in inputs if one.name in self._plan.inputs]
 
     def builds(self, keys: Iterable[str]) -> list[str]:
         due = (self._plan.builds.jobs[key] for key in keys if key in self._plan.builds.jobs)

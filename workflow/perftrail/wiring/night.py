@@ -36,11 +36,12 @@ from perftrail.summary import (
     closing_summary,
     is_work_left,
     nothing_due,
+    unavailable,
     unused_settings,
 )
 from perftrail.wiring.dispatch import Dispatcher
 from perftrail.wiring.markers import Markers
-from perftrail.wiring.start import Start
+from perftrail.wiring.start import Start, site_overrides
 
 
 class Night:
@@ -66,6 +67,8 @@ class Night:
         self._invocation = Invocation.new(
             self.folder, self._now, config.deadline, apptainer.parse_arguments(arguments or "")
         )
+        if self.start.is_on_cluster:
+            site_overrides(self._workflow.resource_settings.overwrite_resources)
         if self.start.uses_apptainer and (source := image_source(config.workflow_container)):
             if self.start.uses_conda:
                 raise ConfigError("workflow_container", "replaces --sdm conda. Use one of the two.")
@@ -89,7 +92,9 @@ class Night:
                 )
             if start.executes:
                 self._require_programs(plan)
-        unused = unused_settings(plan, self._config, containers=start.uses_apptainer)
+        unused = unused_settings(
+            plan, self._config, containers=start.uses_apptainer, is_local=not start.is_on_cluster
+        )
         for problem in (*plan.index.damaged, *unused):
             warn(problem)
         self._markers = Markers(plan, self.job_folder, is_on_cluster=start.is_on_cluster)
@@ -157,7 +162,7 @@ class Night:
     def on_success(self) -> None:
         if self._has_begun:
             self._close([])
-            if self._invocation.is_past_deadline and is_work_left(self._invocation):
+            if is_work_left(self._invocation):
                 raise SystemExit(EXIT_WORK_LEFT)
 
     def on_error(self) -> None:
@@ -176,7 +181,7 @@ class Night:
 
     def _close(self, notes: list[str]) -> None:
         remove_tree(self.folder.incoming)
-        lines = list(notes)
+        lines = [*notes, *unavailable(self._invocation, self.plan)]
         if self.start.measures:
             lines += closing_summary(self._invocation, self.plan)
         elif "builds" in self.start.targets:

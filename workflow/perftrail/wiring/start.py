@@ -3,6 +3,7 @@
 from typing import Any
 
 from perftrail.cluster.request import SITE_RESOURCES, Resources
+from perftrail.errors import UserError
 
 
 class Start:
@@ -31,11 +32,11 @@ class Start:
 
     @property
     def measures(self) -> bool:
-        return not self.targets <= {"images", "builds", "site"}
+        return not self.targets <= {"images", "inputs", "builds", "site"}
 
     @property
     def derives(self) -> bool:
-        return not self.targets <= {"images", "builds", "runs"}
+        return not self.targets <= {"images", "inputs", "builds", "runs"}
 
 
 def site_defaults(resources: Any) -> Resources:
@@ -47,3 +48,14 @@ def site_defaults(resources: Any) -> Resources:
             context = {"input": (), "attempt": 1, "threads": 1, "rulename": "", "async_run": None}
             found[name] = resource.evaluate(None, **context).value
     return found
+
+
+def site_overrides(by_rule: Any) -> dict[str, Resources]:
+    """A profile's `set-resources`."""
+    for rule in ("build", "measure"):
+        if "slurm_extra" in (by_rule or {}).get(rule, {}):
+            raise UserError(
+                f"set-resources: slurm_extra for {rule} would replace --exclusive and the request "
+                "for GPUs. Put it under default-resources, or use `sbatch_args`."
+            )
+    return {rule: site_defaults(its) for rule, its in (by_rule or {}).items()}

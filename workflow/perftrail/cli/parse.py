@@ -1,0 +1,62 @@
+"""`perftrail parse`."""
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from perftrail.cli.options import add_hints, hints_of
+from perftrail.errors import UserError
+from perftrail.formats import FormatError, Output, read_output
+from perftrail.importing import sources
+from perftrail.model.names import label, printable
+from perftrail.model.report import Result
+from perftrail.model.units import format_value
+
+HELP = "Show what is read from a harness's output, or from a history that could be imported."
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    add_hints(parser)
+    parser.add_argument("--json", action="store_true", help="print a list of results")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    hints = hints_of(arguments)
+    found: list[tuple[Result, dict[str, object]]]
+    try:
+        if name := sources.identify(arguments.file, arguments.format, hints):
+            runs = sources.read(name, arguments.file)
+            found = [(result, run.origin) for run in runs for result in run.named_results]
+        else:
+            name, results = read_output(Output.of_file(arguments.file, hints), arguments.format)
+            found = [(result, {}) for result in results]
+    except FormatError as error:
+        raise UserError(printable(f"{arguments.file}: {error}")) from None
+    if arguments.json:
+        print(json.dumps([_as_json(result) | origin for result, origin in found], indent=1))
+    else:
+        print(f"Format: {name}")
+        print(*_table(found), sep="\n")
+    return 0
+
+
+def _as_json(result: Result) -> dict[str, object]:
+    stats = {key: value for key, value in asdict(result.stats).items() if value is not None}
+    return asdict(result) | {"stats": stats, "count": result.n}
+
+
+def _table(found: list[tuple[Result, dict[str, object]]]) -> list[str]:
+    rows = [("Result", "Metric", "Value", "Samples", "Better")]
+    for result, origin in found:
+        at = f"{str(origin.get('commit') or '')[:8] or origin['measured_at']} " if origin else ""
+        is_ok = result.value is not None and not result.status.is_failure
+        value = format_value(result.value or 0, result.unit) if is_ok else result.status
+        name = at + label(result.name, result.params)
+        rows.append((name, result.metric, value, str(result.n or ""), result.better))
+    name_width, metric_width = (min(70, max(len(row[at]) for row in rows)) for at in (0, 1))
+    return [
+        printable(f"{name:<{name_width}}  {metric:<{metric_width}}  {value:>12}  {n:>7}  {better}")
+        for name, metric, value, n, better in rows
+    ]

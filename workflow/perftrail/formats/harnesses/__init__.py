@@ -1,0 +1,1 @@
+"""One module a format. Each has `HINT`, `recognises` and `read` (see registry.Format)."""

@@ -1,0 +1,123 @@
+"""Catch2's console or XML reporter.
+
+On the console a result has three rows: its name with samples, iterations and an estimate of the
+whole run; then the mean; then the deviation. A long name wraps onto the lines before.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from perftrail.formats.figures import TIME, figure, without_value
+from perftrail.formats.output import Output
+from perftrail.formats.text import FormatError
+from perftrail.model.names import Params
+from perftrail.model.report import Result, Status
+from perftrail.model.units import to_base
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+HINT = "Select test cases that hold a BENCHMARK; a tag such as [!benchmark] hides them."
+
+_DURATION = r"(\d[\d.]*(?:e[-+]?\d+)?|-?nan|inf) (ns|us|ms|s|m)"
+_HEADER = re.compile(r"^benchmark name +samples +iterations +(\w+)", re.MULTILINE)
+_FIRST_ROW = re.compile(rf"(.*?\S) ++(\d+) ++\d+ ++{_DURATION}")
+_LATER_ROW = re.compile(rf" ++{_DURATION} ++{_DURATION} ++{_DURATION}")
+_FAILED = re.compile(r"(.*?\S)?(?: ++\d+ ++\d+(?: ++\S+ \w+)?)? ++Benchmark failed.*")
+_DASHES, _DOTS = re.compile(r"-{20,}"), re.compile(r"\.{20,}")
+
+
+def recognises(output: Output) -> bool:
+    return "<BenchmarkResults" in output.text or bool(_HEADER.search(output.text))
+
+
+def read(output: Output) -> Iterator[Result]:
+    if "<BenchmarkResults" in output.text:
+        for case in output.xml().iter("TestCase"):
+            yield from _xml(case, [case.get("name", "")])
+    else:
+        yield from _console(output)
+
+
+def _console(output: Output) -> Iterator[Result]:
+    lines = list(output.lines())
+    params: Params = {}
+    blocks: list[list[str]] = [[], []]  # the last two stretches between rules
+    name: list[str] = []
+    last_column, resume = "", 0
+    for number, line in lines:
+        if number <= resume:
+            continue
+        if _DASHES.fullmatch(line):
+            blocks, name = [blocks[1], []], []
+        elif _DOTS.fullmatch(line):
+            params, last_column = _place(blocks[0]), ""
+        elif header := _HEADER.match(line):
+            last_column = header[1]
+        elif last_column and (failed := _FAILED.fullmatch(line)):
+            title = _joined([*name, failed[1] or ""]) or "unnamed"
+            yield without_value(title, TIME, "s", Status.FAILED, params)
+            name = []
+        elif last_column and (row := _FIRST_ROW.fullmatch(line)):
+            later = [_LATER_ROW.match(text) for _, text in lines[number : number + 2]]
+            title, name = _joined([*name, row[1]]), []
+            if last_column == "mean":  # --benchmark-no-analysis
+                stats = {"mean": _seconds(row[3], row[4], number)}
+            elif len(later) == 2 and later[0] and later[1]:
+                mean, stddev = (_seconds(one[1], one[2], number) for one in later if one)
+                stats, resume = {"mean": mean, "stddev": stddev}, number + 2
+            elif number + 2 >= output.last_line:
+                raise output.cut_off(number)
+            else:
+                stats = {"mean": math.nan}
+            yield figure(title, TIME, "s", stats["mean"], params, None, float(row[2]), **stats)
+        else:
+            blocks[1].append(line)
+            name = [*name[-20:], line] if line[:1].strip() else []
+    if last_column and name and "====" not in output.text and output.last_line > resume:
+        raise output.cut_off(output.last_line)
+
+
+def _place(heading: list[str]) -> Params:
+    """The test case starts at the margin, and its sections are indented."""
+    sections = [line.strip() for line in heading if line.startswith(" ")]
+    return _params([_joined([line for line in heading if not line.startswith(" ")]), *sections])
+
+
+def _params(path: list[str]) -> Params:
+    names = {"test_case": path[0], "section": " / ".join(path[1:])}
+    return {key: name for key, name in names.items() if name}
+
+
+def _joined(lines: list[str]) -> str:
+    return " ".join(line.strip() for line in lines).strip()
+
+
+def _seconds(number: str, unit: str, line: int) -> float:
+    try:
+        return float(f"{float(number) * to_base('min' if unit == 'm' else unit)[1]:.15g}")
+    except ValueError:
+        raise FormatError(f"line {line}: {number!r} is not a number") from None
+
+
+def _xml(parent: "Element", path: list[str]) -> Iterator[Result]:
+    def number(element: "Element | None", key: str) -> float:
+        text = "nan" if element is None else element.get(key, "nan")
+        try:
+            return float(text)
+        except ValueError:
+            raise FormatError(f"in {path[-1]!r}: {text[:40]!r} is not a number") from None
+
+    for child in parent:
+        if child.tag == "Section" and len(path) < 100:
+            yield from _xml(child, [*path, child.get("name", "")])
+        elif child.tag == "BenchmarkResults":
+            mean, stddev = (
+                number(child.find(tag), "value") for tag in ("mean", "standardDeviation")
+            )
+            name, count = child.get("name", ""), number(child, "samples")
+            yield figure(
+                name, TIME, "ns", mean, _params(path), None, count, mean=mean, stddev=stddev
+            )

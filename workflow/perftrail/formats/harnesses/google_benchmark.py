@@ -1,0 +1,82 @@
+"""Google Benchmark's JSON: a row for each repetition, and rows of aggregates among them."""
+
+import math
+from collections.abc import Iterator
+
+from perftrail.formats.figures import TIME, extras, figure, guess_direction, measured, without_value
+from perftrail.formats.nodes import Node
+from perftrail.formats.output import Output
+from perftrail.model.report import Result, Status
+
+HINT = "Run it with --benchmark_out={output_dir}/results.json, and a filter that matches."
+
+_SUFFIXES = ("mean", "median", "stddev", "cv", "BigO", "RMS")
+_BOOKKEEPING = {
+    *("family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads"),
+    *("iterations", "real_time", "cpu_time", "real_coefficient", "cpu_coefficient", "rms"),
+}
+_UNITS = {
+    "bytes_per_second": "B/s",
+    **dict.fromkeys(("max_bytes_used", "total_allocated_bytes", "net_heap_growth"), "B"),
+}
+
+
+def recognises(output: Output) -> bool:
+    first = output.documents[0]
+    return first.has("context", "benchmarks") or first.first_has("benchmarks", "real_time")
+
+
+def read(output: Output) -> Iterator[Result]:
+    rows = [row for document in output.documents for row in document["benchmarks"]]
+    names = {row["name"].name() for row in rows}
+    runs: dict[str, dict[str, list[Node]]] = {}
+    for row in rows:
+        name, aggregate = _identity(row, names)
+        if aggregate not in ("BigO", "RMS"):
+            runs.setdefault(name, {}).setdefault(aggregate, []).append(row)
+    for name, kinds in runs.items():
+        yield from _results(name, kinds)
+
+
+def _identity(row: Node, names: set[str]) -> tuple[str, str]:
+    """The benchmark, and which aggregate this is, if any. Old files say so only in the name."""
+    name = row["name"].name()
+    base, _, suffix = name.rpartition("_")
+    if row["run_type"]:
+        if row["run_type"].text() != "aggregate":
+            return name, ""
+        return row["run_name"].text() or base or name, row["aggregate_name"].text() or suffix
+    has_siblings = {f"{base}_mean", f"{base}_stddev"} <= names or suffix in ("BigO", "RMS")
+    return (base, suffix) if base and suffix in _SUFFIXES and has_siblings else (name, "")
+
+
+def _results(name: str, kinds: dict[str, list[Node]]) -> Iterator[Result]:
+    rows = kinds.get("") or kinds.get("median") or kinds.get("mean")
+    if not rows:
+        return
+    for key, status in (("error_occurred", Status.FAILED), ("skipped", Status.SKIPPED)):
+        if any(row[key] for row in rows):
+            yield without_value(name, TIME, "s", status)
+            return
+    counters = [k for k, node in rows[0].items() if node.is_number and k not in _BOOKKEEPING]
+    yield from _metric(name, "real_time", kinds)
+    yield from extras(one for key in ("cpu_time", *counters) for one in _metric(name, key, kinds))
+
+
+def _metric(name: str, key: str, kinds: dict[str, list[Node]]) -> Iterator[Result]:
+    def unit(row: Node) -> str:
+        if key in ("real_time", "cpu_time"):
+            return row["time_unit"].text() or "ns"
+        return _UNITS.get(key, "1/s" if key.endswith(("_per_second", "/s")) else "")
+
+    metric = TIME if key == "real_time" else key
+    if "" in kinds:
+        for row in kinds[""]:
+            better = guess_direction(unit(row), key)
+            yield measured(name, metric, unit(row), [row[key].number()], better=better)
+        return
+    stats = {k: kinds[k][0][key].number() for k in ("mean", "median", "stddev") if k in kinds}
+    row = (kinds.get("median") or kinds["mean"])[0]
+    better, count = guess_direction(unit(row), key), row["repetitions"].number()
+    value = stats.get("median", stats.get("mean", math.nan))
+    yield figure(name, metric, unit(row), value, None, better, count, **stats)

@@ -1,0 +1,67 @@
+"""nccl-tests and rccl-tests: a row for each size, out of place and then in place.
+
+Columns come and go at both ends of a row, so the two groups of figures are found by their shape.
+"""
+
+import re
+from collections.abc import Iterator
+
+from perftrail.formats.figures import TIME, extras, measured, without_value
+from perftrail.formats.output import Output
+from perftrail.model.names import Params
+from perftrail.model.report import Result, Status
+
+HINT = "Set `output: stdout`."
+
+_RATE = r"\d+\.\d+|-?nan|inf"
+_HEADER = re.compile(r"#.*\balgbw +busbw\b")
+_COLLECTIVE = re.compile(r"# *Collective test starting: (\S+?)(?:_perf)?$")
+_ROW = re.compile(r"\s*(\d{1,18})\s+\d+\s+([a-z]\w*)(?:\s+([a-z]+)\b)?")
+_GROUP = re.compile(rf"\s(\d+\.?\d*)\s+({_RATE})\s+({_RATE})\s+(N/A|\d+|\d\S*e[-+]\d+)(?!\S)")
+_CHATTER = re.compile(r"(?<!\S)\S+:\d+:\d+ \[\d+\] (?:\S+ )?NCCL (?:INFO|WARN).*")
+
+
+def recognises(output: Output) -> bool:
+    return "algbw" in output.text and any(
+        _HEADER.match(line) for _, line in output.lines_of_ranks()
+    )
+
+
+def read(output: Output) -> Iterator[Result]:
+    name, unit, begun = "collective", "us", ""  # older versions never say which
+    placements = ["out-of-place", "in-place"]
+    for number, whole in output.lines_of_ranks():
+        line = _CHATTER.sub("", whole)  # it can break into the middle of a row
+        if collective := _COLLECTIVE.match(line):
+            name = collective[1]
+        elif _HEADER.match(line):
+            unit = "ms" if " res" in line else "us"  # the first version
+        elif line.startswith("#") and "-place" in line:
+            placements = re.findall(r"out-of-place|in-place", line) or placements
+        elif row := _ROW.match(text := line if _ROW.match(line) else f"{begun} {line}"):
+            groups = list(_GROUP.finditer(text, row.end()))
+            begun = text[:400] if len(groups) < len(placements) else ""
+            if begun and number >= output.last_line:
+                raise output.cut_off(output.last_line)
+            for placement, group in zip(placements, [] if begun else groups, strict=False):
+                root = text[row.end() : groups[0].start()].strip()
+                yield from _results(name, unit, group, _params(row, root, placement))
+
+
+def _params(row: re.Match[str], root: str, placement: str) -> Params:
+    params: Params = {"size": int(row[1]), "type": row[2], "placement": placement}
+    if row[3] not in (None, "none"):
+        params["redop"] = row[3]
+    if root.isdecimal() and len(root) < 10:
+        params["root"] = int(root)
+    return params
+
+
+def _results(name: str, unit: str, group: re.Match[str], params: Params) -> Iterator[Result]:
+    time, algbw, busbw, check = group.groups()
+    if check.isdecimal() and check.strip("0"):  # `#wrong`; the older `error` is a rounding error
+        yield without_value(name, TIME, unit, Status.FAILED, params)
+        return
+    yield measured(name, TIME, unit, [float(time)], params)
+    rates = {"algbw": algbw, "busbw": busbw}
+    yield from extras(measured(name, k, "GB/s", [float(v)], params) for k, v in rates.items())

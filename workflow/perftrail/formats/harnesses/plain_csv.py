@@ -1,0 +1,94 @@
+"""A table with a row for each result.
+
+With a `value` column, the other columns are parameters. Without, each column of numbers is a
+metric, with its unit in the heading: `time (ms)`, `time [ms]` or `time_ms`.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from perftrail.formats.figures import extras, guess_direction, measured
+from perftrail.formats.output import Output
+from perftrail.formats.table import Row, Table, as_key, read_table
+from perftrail.formats.text import FormatError
+from perftrail.model.names import Params, as_scalar
+from perftrail.model.report import Better, Result, Status
+from perftrail.model.units import BASE_UNITS, to_base
+
+HINT = "Write a header such as `name,value,unit`, and a row for each result."
+
+_NAMES = ("name", "benchmark", "test", "case", "command")
+_ABOUT = ("metric", "unit", "units", "time_unit", "better", "status")
+_STATUSES = {one.value: one for one in (Status.OK, Status.FAILED, Status.TIMEOUT, Status.SKIPPED)}
+
+
+def recognises(output: Output) -> bool:
+    """By its header alone, so that a damaged row gets a message about that row."""
+    head = (re.split(r"[,;\t|]", line) for number, line in output.lines() if number < 20)
+    keys = ([as_key(cell.strip(' "')) for cell in cells] for cells in head if cells[1:])
+    return any(key in (*_NAMES, "value") for row in keys for key in row)
+
+
+def read(output: Output) -> Iterator[Result]:
+    table = read_table(output.text, (*_NAMES, *_ABOUT, "value"))
+    headings = [_heading(cell) for cell in table.header.cells]
+    keys = [as_key(title) for title, _ in headings]
+    name = next((keys.index(key) for key in _NAMES if key in keys), None)
+    free = [at for at, key in enumerate(keys) if at != name and key and key not in _ABOUT]
+    if "value" in keys:
+        metrics = [keys.index("value")]
+    else:
+        metrics = [at for at in free if headings[at][1] or _is_numeric(table, at)]
+    for row in table.rows:
+        about = dict(zip(keys, row.cells, strict=True))
+        params: Params = {
+            table.header.cells[at]: as_scalar(table.plain(row.cells[at]))
+            for at in free
+            if at not in metrics and row.cells[at]
+        }
+        title = "result" if name is None else row.cells[name]
+        if not title:
+            raise FormatError(f"line {row.line}: has no name. Fill it in, or delete the row.")
+        about["unit"] = about.get("unit") or about.get("units") or output.hints.unit
+        results = [_result(table, row, at, headings[at], title, params, about) for at in metrics]
+        status = _STATUSES.get(about.get("status", "").lower(), Status.OK)
+        if status is not Status.OK:
+            yield from (replace(result, status=status) for result in results)
+        else:
+            yield from list(extras(results)) or results[:1]
+
+
+def _result(
+    table: Table,
+    row: Row,
+    at: int,
+    heading: tuple[str, str],
+    name: str,
+    params: Params,
+    about: dict[str, str],
+) -> Result:
+    metric, unit = heading
+    if as_key(metric) == "value":
+        metric = about.get("metric") or "value"
+    unit = unit or ("time" in metric and about.get("time_unit")) or about["unit"]
+    given = about.get("better", "").lower()
+    if given not in ("", *Better):
+        raise FormatError(f"line {row.line}: `better` is {given[:40]!r}. Write lower or higher.")
+    better = Better(given) if given else guess_direction(unit, f"{name} {metric}")
+    return measured(name, metric, unit, [table.number(row.cells[at], row.line)], params, better)
+
+
+def _heading(cell: str) -> tuple[str, str]:
+    """The metric and its unit."""
+    if bracketed := re.fullmatch(r"([^\[(]+)[\[(]([^\[(]+)[\])]", cell):
+        return bracketed[1].strip(), bracketed[2]
+    title, _, suffix = cell.rpartition("_")
+    is_unit = title and suffix not in ("min", "h") and to_base(suffix)[0] in BASE_UNITS
+    return (title, suffix) if is_unit and not title.endswith("_per") else (cell, "")
+
+
+def _is_numeric(table: Table, at: int) -> bool:
+    """By the first cell that has anything, so that a later slip is an error and not a parameter."""
+    first = next((row.cells[at] for row in table.rows if row.cells[at]), "x")
+    return bool(re.fullmatch(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?|(?i:nan|inf|n/a)", first))

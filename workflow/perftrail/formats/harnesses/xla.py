@@ -1,0 +1,28 @@
+"""The results.json of OpenXLA's benchmark runner."""
+
+from collections.abc import Iterator
+
+from perftrail.formats.figures import measured, without_value
+from perftrail.formats.output import Output
+from perftrail.model.report import Result, Status
+
+HINT = 'It needs "benchmark_name", "run_status" and "metrics".'
+
+
+def recognises(output: Output) -> bool:
+    marks = (["run_status"], ["config_id", "metrics"], ["benchmark_name", "metrics"])
+    return any(output.has_record_with(*keys) for keys in marks)
+
+
+def read(output: Output) -> Iterator[Result]:
+    for run in output.records:
+        name = run["benchmark_name"].text() or run["config_id"].name()
+        has_failed = "FAILURE" in run["run_status"].text()
+        for metric, node in run["metrics"].items():
+            unit = node["unit"].text().replace("GB", "GiB")  # it divides by 1024 three times
+            if has_failed:
+                yield without_value(name, metric, unit, Status.FAILED)
+            else:
+                yield measured(name, metric, unit, [node["value"].number()])
+        if not run["metrics"]:
+            yield without_value(name, "run_status", "", Status.FAILED)

@@ -1,0 +1,124 @@
+"""What a harness wrote, in the forms that readers want it."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from perftrail.formats.nodes import Node, parse_json
+from perftrail.formats.text import FormatError, decode_output
+from perftrail.model.jobs import Hints
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+_LARGEST = 512 * 2**20
+_LONGEST_LINE = 2000  # no harness's result is longer, and patterns are slow on what is
+_RANK = re.compile(r"\[\d+,\d+\]<stdout>:| *\d+: ")  # mpirun --tag-output, srun --label
+
+
+class Output:
+    def __init__(self, data: bytes, file_name: str = "", hints: Hints | None = None) -> None:
+        self.file_name = file_name
+        self.hints = hints or Hints()
+        """The entry's `pattern`, `unit` and `better`."""
+        self.text = decode_output(_unzipped(data) if data.startswith(b"\x1f\x8b") else data)
+        """With `\\n` for line ends, and without colour codes."""
+        if not self.text.strip():
+            raise FormatError("is empty")
+
+    @classmethod
+    def of_file(cls, path: Path, hints: Hints | None = None) -> Self:
+        try:
+            with path.open("rb") as file:
+                data = file.read(_LARGEST + 1)
+        except OSError as error:
+            raise FormatError(f"cannot be read: {error.strerror}") from None
+        return cls(_limited(data), path.name, hints)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each with its number, and with no space at its end."""
+        for number, line in enumerate(self.text.split("\n"), start=1):
+            yield number, line.rstrip() if len(line) <= _LONGEST_LINE else ""
+
+    def lines_of_ranks(self) -> Iterator[tuple[int, str]]:
+        """As `lines`, less the labels of an MPI launcher."""
+        for number, line in self.lines():
+            yield number, line[label.end() :] if (label := _RANK.match(line)) else line
+
+    @cached_property
+    def first_line(self) -> int:
+        return self.text.count("\n", 0, len(self.text) - len(self.text.lstrip())) + 1
+
+    @cached_property
+    def last_line(self) -> int:
+        return self.text.rstrip().count("\n") + 1
+
+    def cut_off(self, number: int) -> FormatError:
+        return FormatError(f"line {number}: ends in the middle of a result. Did the harness die?")
+
+    @cached_property
+    def _json(self) -> list[Node] | FormatError:
+        try:
+            return parse_json(self.text)
+        except FormatError as error:
+            return error
+
+    @property
+    def json_error(self) -> FormatError | None:
+        return self._json if isinstance(self._json, FormatError) else None
+
+    @property
+    def is_json(self) -> bool:
+        return not self.json_error and bool(self._json)
+
+    @property
+    def documents(self) -> list[Node]:
+        """The JSON in it: one document, or several in a row."""
+        if isinstance(self._json, FormatError):
+            raise self._json
+        if not self._json:
+            raise FormatError(f"line {self.first_line}: not valid JSON (it has no {{ or [)")
+        return self._json
+
+    @property
+    def records(self) -> list[Node]:
+        """The items of a JSON list, or the objects of JSON Lines."""
+        listed = (one if isinstance(one.value, list) else [one] for one in self.documents)
+        return [record for records in listed for record in records]
+
+    def has_record_with(self, *keys: str) -> bool:
+        return self.is_json and any(record.has(*keys) for record in self.records)
+
+    def xml(self) -> "Element":
+        from xml.etree import ElementTree
+        from xml.parsers.expat import ErrorString
+
+        if "<!ENTITY" in self.text:
+            raise FormatError("declares XML entities, which are not expanded. Remove them.")
+        start = max(0, self.text.find("<"))
+        try:
+            return ElementTree.fromstring(self.text[start:])
+        except ElementTree.ParseError as error:
+            line, column = error.position
+            place = f"line {line + self.text.count(chr(10), 0, start)}, column {column + 1}"
+            raise FormatError(f"{place}: not valid XML ({ErrorString(error.code)})") from None
+
+
+def _unzipped(data: bytes) -> bytes:
+    stream = zlib.decompressobj(wbits=31)
+    try:
+        content = _limited(stream.decompress(data, _LARGEST + 1))
+    except zlib.error as error:
+        raise FormatError(f"is a damaged gzip file ({error})") from None
+    if not stream.eof:
+        raise FormatError(f"is a gzip file that is cut off after {len(data):,} bytes")
+    return content
+
+
+def _limited(data: bytes) -> bytes:
+    if len(data) > _LARGEST:
+        raise FormatError(f"is larger than {_LARGEST // 2**20} MiB. Have the harness write less.")
+    return data

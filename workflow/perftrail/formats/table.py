@@ -1,0 +1,133 @@
+"""A CSV file as a spreadsheet saves it: any separator, title lines, blank rows, stray spaces."""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from perftrail.formats.text import FormatError
+
+_SEPARATORS = ",;\t|"
+_ANNOUNCED = re.compile(r'\s*"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_RULE = re.compile(r"[-=:+_]{3,}")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?")
+_SAMPLE_CHARACTERS = 20_000
+_NO_NUMBER = ("", "-", "n/a", "na", "#n/a", "null", "none")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Row
+    rows: list[Row]
+    """Each as wide as the header."""
+    separator: str
+
+    @property
+    def keys(self) -> list[str]:
+        return [as_key(heading) for heading in self.header.cells]
+
+    def plain(self, cell: str) -> str:
+        """Where a spreadsheet separates with semicolons, it writes a half as 0,5."""
+        is_decimal = self.separator == ";" and _DECIMAL_COMMA.fullmatch(cell)
+        return cell.replace(",", ".") if is_decimal else cell
+
+    def number(self, cell: str, line: int) -> float:
+        """NaN for a blank."""
+        text = self.plain(cell).replace("\N{MINUS SIGN}", "-")
+        if _DECIMAL_COMMA.fullmatch(text) and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+            text = text.replace(",", ".")
+        try:
+            return math.nan if text.lower() in _NO_NUMBER else float(text)
+        except ValueError:
+            raise FormatError(
+                f"line {line}: {cell[:40]!r} is not a plain number. "
+                "Write it like 1234.5, with no unit and no thousands separator."
+            ) from None
+
+
+def as_key(heading: str) -> str:
+    """`Batch Size` and `batch-size` are both `batch_size`."""
+    return re.sub(r"[\s_-]+", "_", heading.strip().lower())
+
+
+def read_table(text: str, known: Collection[str] = (), *, may_be_short: bool = False) -> Table:
+    """The header is the row with most of the `known` headings, or else the first full one."""
+    if announced := _ANNOUNCED.match(text):
+        separator = announced[1]
+        text = "\n" * announced[0].count("\n") + text[announced.end() :]
+    else:
+        separator = max(_SEPARATORS, key=lambda one: _fit(text[:_SAMPLE_CHARACTERS], one, known))
+    rows = _rows(text, separator)
+    if not rows:
+        raise FormatError("is empty. It needs a row of headings, and rows below.")
+    at = _header_index(rows, known)
+    header, width = rows[at], len(rows[at].cells)
+    body = [row for row in rows[at + 1 :] if row.cells != header.cells]
+    used = [n for n in range(width) if header.cells[n] or any(any(r.cells[n:][:1]) for r in body)]
+    for line, cells in body:
+        needed = 0 if may_be_short else used[-1] + 1
+        if any(cells[width:]) or len(cells) < needed:
+            remedy = "Put quotes around a value that holds the separator."
+            raise FormatError(
+                f"line {line}: has {len(cells)} cells, but the header in line {header.line} has "
+                f"{len(used)}. {remedy if cells[width:] else 'Complete the row, or delete it.'}"
+            )
+    kept = [Row(line, [(cells + [""] * width)[n] for n in used]) for line, cells in (header, *body)]
+    return Table(kept[0], kept[1:], separator)
+
+
+def _rows(text: str, separator: str) -> list[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=separator != " ")
+    rows, line = [], 1
+    try:
+        for raw in reader:
+            cells = [cell.strip().strip("\ufeff\u200b") for cell in raw]
+            is_remark = cells and cells[0].startswith(("```", "# ")) and not any(cells[1:])
+            if not is_remark and not all(not cell or _RULE.fullmatch(cell) for cell in cells):
+                rows.append(Row(line, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise FormatError(f"line {line}: not valid CSV ({error}). Check its quotes.") from None
+    return rows
+
+
+def _fit(text: str, separator: str, known: Collection[str]) -> tuple[int, int, bool]:
+    """Known headings count first, then rows of one width. A tie goes to the rarer character."""
+    try:
+        rows = _rows(text, separator)
+    except FormatError:
+        return 0, 0, False
+    widths = Counter(len(row.cells) for row in rows if row.cells[1:])
+    regular = max(widths.values(), default=0)
+    is_single_column = regular * 2 <= len(rows)
+    headings = max((_known_in(row, known) for row in rows), default=0)
+    return headings, 0 if is_single_column else regular, separator != "," and not is_single_column
+
+
+def _header_index(rows: list[Row], known: Collection[str]) -> int:
+    head = rows[:50]
+    best = max(
+        range(len(head)), key=lambda at: (_known_in(head[at], known), _filled(head[at]), -at)
+    )
+    if _known_in(head[best], known):
+        return best
+    usual = Counter(_filled(row) for row in rows).most_common()
+    width = max(width for width, count in usual if count * 2 >= usual[0][1])
+    return next(at for at, row in enumerate(rows) if _filled(row) >= width)
+
+
+def _known_in(row: Row, known: Collection[str]) -> int:
+    return len({as_key(cell) for cell in row.cells} & set(map(as_key, known)))
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))

@@ -1,0 +1,77 @@
+"""A run as another tool recorded it."""
+
+import re
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from perftrail.formats.nodes import Node
+from perftrail.formats.text import FormatError
+from perftrail.model.names import Params
+from perftrail.model.report import Purpose, Result, Status
+
+_LAYOUTS = ("%Y%m%d_%H%M%S", "%m-%d-%Y %H:%M:%S", "%Y/%m/%d %H:%M:%S", "%Y/%m/%d")
+
+
+@dataclass(frozen=True)
+class FoundRun:
+    benchmark: str
+    results: tuple[Result, ...]
+    measured_at: datetime | None
+    commit: str | None = None
+    commit_time: datetime | None = None
+    subject: str = ""
+    machine: str | None = None
+    variant: str | None = None
+    params: Params = field(default_factory=dict)
+    hardware: str = ""
+    branch: str | None = None
+    status: Status = Status.OK
+    purpose: Purpose = Purpose.IMPORTED
+    run_id: str | None = None
+    """If it was made by perftrail, and so may be in the store already."""
+    grows: bool = False
+    """Its tool adds results to it later, so a second import may bring some that are new."""
+    raw: Path | None = None
+    """A file to keep beside it."""
+
+    @property
+    def origin(self) -> dict[str, object]:
+        when = self.measured_at and self.measured_at.isoformat()
+        place = {"machine": self.machine, "variant": self.variant}
+        return {"commit": self.commit, "measured_at": when, **place}
+
+    @property
+    def named_results(self) -> list[Result]:
+        return [
+            replace(one, name=one.name or self.benchmark, params=self.params | one.params)
+            for one in self.results
+        ]
+
+
+def parse_moment(text: str, place: str) -> datetime:
+    """UTC unless it says otherwise. 01/02/2026 is refused: it is two different days."""
+    plain = re.sub(r"[ _]?UTC$", "", text.strip())
+    for layout in (*_LAYOUTS, None):
+        try:
+            moment = datetime.strptime(plain, layout) if layout else datetime.fromisoformat(plain)  # noqa: DTZ007
+            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
+        except (ValueError, OverflowError):
+            continue
+    raise FormatError(
+        f"{place}: {text[:40]!r} is not a date that can be read one way only. "
+        "Write it like 2026-01-31 or 2026-01-31T18:00:00Z."
+    )
+
+
+def from_milliseconds(node: Node) -> datetime:
+    try:
+        return datetime.fromtimestamp(node.number() / 1000, UTC)
+    except (ValueError, OverflowError, OSError):
+        raise node.error("is not a time in milliseconds since 1970") from None
+
+
+def commit_hash(text: str, place: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{4,64}", text):
+        raise FormatError(f"{place}: {text[:48]!r} is not a commit hash")
+    return text.lower()

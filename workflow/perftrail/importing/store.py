@@ -1,0 +1,42 @@
+"""Storing imported runs: all of them, or none."""
+
+import contextlib
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from perftrail.disk import remove_tree
+from perftrail.folder import Folder
+from perftrail.importing.run import FoundRun
+from perftrail.model.report import Report
+from perftrail.store.write import RUN_LOG, imported_folder, write_report
+
+
+def store_all(runs: Sequence[tuple[FoundRun, Report]], source: str, folder: Folder) -> None:
+    """Only under a claim. `source` is a few words for each run's log."""
+    stage, stored = folder.incoming / "import", list[Path]()
+    remove_tree(stage)
+    try:
+        for number, (run, report) in enumerate(runs):
+            _stage(run, report, source, stage / str(number))
+        for number, (_, report) in enumerate(runs):
+            place = imported_folder(folder, report)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            stored.append((stage / str(number)).rename(place))
+    except BaseException:
+        for place in stored:
+            remove_tree(place)
+            with contextlib.suppress(OSError):
+                place.parent.rmdir()
+        raise
+    finally:
+        remove_tree(folder.incoming)
+
+
+def _stage(run: FoundRun, report: Report, source: str, staged: Path) -> None:
+    staged.mkdir(parents=True)
+    (staged / RUN_LOG).write_text(f"== imported from {source}\n", "utf-8", errors="replace")
+    if run.raw:
+        (staged / "raw").mkdir()
+        shutil.copyfile(run.raw, staged / "raw" / run.raw.name)
+    write_report(report, staged)

@@ -1,0 +1,62 @@
+"""The fetch step. A failure ends no rule: the runs that need the input just stay due."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from perftrail.disk import remove_tree
+from perftrail.errors import NoResult
+from perftrail.folder import Folder
+from perftrail.inputs.shelf import InputShelf
+from perftrail.model.jobs import InputSpec
+
+
+class Unavailable(NoResult):
+    """The message names the cause, and holds no secret."""
+
+
+def fetch_input(spec: InputSpec, folder: Folder) -> None:
+    shelf = InputShelf(folder)
+    path = shelf.path(spec)
+    try:
+        if spec.is_remote:
+            remove_tree(shelf.home(spec))
+            path.parent.mkdir(parents=True)
+            _download(spec, path)
+        shelf.record(spec, _verified(spec, path))
+    except (Unavailable, OSError) as error:
+        remove_tree(shelf.home(spec))
+        raise Unavailable(getattr(error, "strerror", None) or str(error)) from None
+
+
+def _download(spec: InputSpec, path: Path) -> None:
+    if spec.source.startswith("s3://"):
+        from perftrail.inputs import s3
+
+        s3.download(_expanded(spec.source), path)
+    else:
+        from perftrail.inputs import web
+
+        web.download(_expanded(spec.source), {k: _expanded(v) for k, v in spec.headers}, path)
+
+
+def _expanded(text: str) -> str:
+    def value(variable: re.Match[str]) -> str:
+        if variable[1] not in os.environ:
+            raise Unavailable(f"the environment variable {variable[1]} is not set")
+        return os.environ[variable[1]]
+
+    return re.sub(r"\$\{(\w+)\}", value, text)
+
+
+def _verified(spec: InputSpec, path: Path) -> str | None:
+    if path.is_dir():
+        if spec.sha256:
+            raise Unavailable("it is a folder, which has no sha256. Remove that key")
+        return None
+    with path.open("rb") as file:
+        found = hashlib.file_digest(file, "sha256").hexdigest()
+    if spec.sha256 not in (None, found):
+        raise Unavailable(f"its sha256 is {found}, not {spec.sha256}")
+    return found
