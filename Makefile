@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-TOOLS := $(CURDIR)/.tools/apptainer/bin:$(CURDIR)/.tools/conda/condabin
+TOOLS := $(CURDIR)/.tools
 
 .PHONY: demo test test-slow test-gpu bench check format schemas
 
@@ -12,7 +12,8 @@ test: $(VENV)/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -m "not slow and not gpu"
 
 test-slow: $(VENV)/installed-dev
-	PATH="$$PATH:$(TOOLS)" $(BIN)/pytest -n 2 --dist loadfile -m slow
+	PATH="$$PATH:$(TOOLS)/apptainer/bin:$(TOOLS)/conda/condabin:$(TOOLS)/minio-server/bin" \
+		$(BIN)/pytest -n 2 --dist loadfile -m slow
 
 test-gpu: $(VENV)/installed-dev
 	PERFTRAIL_NO_SKIPS=1 $(BIN)/pytest -m gpu

@@ -2,8 +2,10 @@ import os
 
 import pytest
 
+from perftrail.cli import main
 from tests.helpers import Project, Repo
 from tests.rigs.gpus import StandIn, compile_nvml
+from tests.rigs.servers import running_web
 
 
 @pytest.fixture(autouse=True)
@@ -40,3 +42,27 @@ def nvml(nvml_library, tmp_path, monkeypatch):
     for name, value in stand_in.environment.items():
         monkeypatch.setenv(name, value)
     return stand_in
+
+
+@pytest.fixture
+def cli(project, capsys, monkeypatch):
+    """The `perftrail` command in this process."""
+    monkeypatch.chdir(project.root)
+
+    def cli(*words, expect=0):
+        try:
+            code = main(list(map(str, words)))
+        except SystemExit as stop:
+            code = stop.code
+        text = "".join(capsys.readouterr())
+        assert code == expect, text
+        return text
+
+    return cli
+
+
+@pytest.fixture
+def web(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with running_web() as server:
+        yield server

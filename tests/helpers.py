@@ -1,5 +1,6 @@
 """Real git repositories and working folders for the tests."""
 
+import contextlib
 import csv
 import os
 import subprocess
@@ -17,6 +18,7 @@ from perftrail.config import load_config
 from perftrail.folder import Folder
 from perftrail.history.runs import load_runs
 from perftrail.history.trail import write_history
+from perftrail.inputs.fetch import Unavailable, fetch_input
 from perftrail.invocation import Invocation
 from perftrail.measure.measure import measure
 from perftrail.plan import make_plan, survey
@@ -64,7 +66,7 @@ class Project:
         self.root = root
         self.folder = Folder(root)
         self.repo = repo
-        (root / "config").mkdir(parents=True)
+        (root / "config").mkdir(parents=True, exist_ok=True)
 
     def configure(self, **keys):
         keys = {"repo": str(self.repo.path), "benchmarks": [entry()]} | keys
@@ -85,6 +87,9 @@ class Project:
         sweep(self.folder, plan)
         publish_plan(invocation, plan)
         (invocation.path / f"compilers-{os.uname().nodename}.json").write_text("{}")  # slow to ask
+        for spec in plan.inputs.values():
+            with contextlib.suppress(Unavailable):
+                fetch_input(spec, self.folder)
         for job in plan.builds.jobs.values():
             build(job, self.folder, threads=1)
         for job in plan.measurements:

@@ -4,28 +4,9 @@ import json
 import shutil
 from datetime import timedelta
 
-import pytest
-
-from perftrail.cli import main
 from perftrail.config import load_config
 from perftrail.plan.claim import claim
 from tests.helpers import entry, writes
-
-
-@pytest.fixture
-def cli(project, capsys, monkeypatch):
-    monkeypatch.chdir(project.root)
-
-    def cli(*words, expect=0):
-        try:
-            code = main(words)
-        except SystemExit as stop:
-            code = stop.code
-        text = "".join(capsys.readouterr())
-        assert code == expect, text
-        return text
-
-    return cli
 
 
 def test_init_writes_a_folder_that_checks_out(cli, project, repo):

@@ -1,11 +1,12 @@
 """A CSV file as a spreadsheet saves it: any separator, title lines, blank rows, stray spaces."""
 
+import contextlib
 import csv
 import io
 import math
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ _SEPARATORS = ",;\t|"
 _ANNOUNCED = re.compile(r'\s*"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _RULE = re.compile(r"[-=:+_]{3,}")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?")
+_END = "\uffff"
 _SAMPLE_CHARACTERS = 20_000
 _NO_NUMBER = ("", "-", "n/a", "na", "#n/a", "null", "none")
 
@@ -66,7 +68,7 @@ def read_table(text: str, known: Collection[str] = (), *, may_be_short: bool = F
         text = "\n" * announced[0].count("\n") + text[announced.end() :]
     else:
         separator = max(_SEPARATORS, key=lambda one: _fit(text[:_SAMPLE_CHARACTERS], one, known))
-    rows = _rows(text, separator)
+    rows = list(_rows(text, separator))
     if not rows:
         raise FormatError("is empty. It needs a row of headings, and rows below.")
     at = _header_index(rows, known)
@@ -85,27 +87,31 @@ def read_table(text: str, known: Collection[str] = (), *, may_be_short: bool = F
     return Table(kept[0], kept[1:], separator)
 
 
-def _rows(text: str, separator: str) -> list[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=separator != " ")
-    rows, line = [], 1
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    # The mark ends up in a cell only if a quote has swallowed the rest of the file.
+    lines = io.StringIO(f"{text}\n{_END}")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    line = 1
     try:
         for raw in reader:
+            if raw == [_END]:
+                break
+            if raw and raw[-1].endswith(_END):
+                raise FormatError(f"line {line}: a quote is never closed. Close it, or remove it.")
             cells = [cell.strip().strip("\ufeff\u200b") for cell in raw]
             is_remark = cells and cells[0].startswith(("```", "# ")) and not any(cells[1:])
             if not is_remark and not all(not cell or _RULE.fullmatch(cell) for cell in cells):
-                rows.append(Row(line, cells))
+                yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         raise FormatError(f"line {line}: not valid CSV ({error}). Check its quotes.") from None
-    return rows
 
 
 def _fit(text: str, separator: str, known: Collection[str]) -> tuple[int, int, bool]:
     """Known headings count first, then rows of one width. A tie goes to the rarer character."""
-    try:
-        rows = _rows(text, separator)
-    except FormatError:
-        return 0, 0, False
+    rows: list[Row] = []
+    with contextlib.suppress(FormatError):  # the sample may end inside quotes
+        rows.extend(_rows(text, separator))
     widths = Counter(len(row.cells) for row in rows if row.cells[1:])
     regular = max(widths.values(), default=0)
     is_single_column = regular * 2 <= len(rows)

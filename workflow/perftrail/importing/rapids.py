@@ -15,7 +15,8 @@ from perftrail.model.report import Result
 
 
 def recognises(output: Output) -> bool:
-    return any("date" in keys[:2] and "value" not in keys for keys in rows_of_keys(output))
+    of_rows = {"value", "name", "benchmark"}  # such a table has a row for each result
+    return any("date" in keys and of_rows.isdisjoint(keys) for keys in rows_of_keys(output))
 
 
 def read(path: Path) -> Iterator[FoundRun]:

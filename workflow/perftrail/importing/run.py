@@ -10,7 +10,8 @@ from perftrail.formats.text import FormatError
 from perftrail.model.names import Params
 from perftrail.model.report import Purpose, Result, Status
 
-_LAYOUTS = ("%Y%m%d_%H%M%S", "%m-%d-%Y %H:%M:%S", "%Y/%m/%d %H:%M:%S", "%Y/%m/%d")
+_DAYS, _CLOCKS = ("%Y/%m/%d", "%d.%m.%Y", "%d %b %Y"), ("", " %H:%M", " %H:%M:%S")
+_LAYOUTS = ("%Y%m%d_%H%M%S", *(day + clock for day in _DAYS for clock in _CLOCKS))
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,14 @@ class FoundRun:
 def parse_moment(text: str, place: str) -> datetime:
     """UTC unless it says otherwise. 01/02/2026 is refused: it is two different days."""
     plain = re.sub(r"[ _]?UTC$", "", text.strip())
-    for layout in (*_LAYOUTS, None):
+    for layout in (_LAYOUTS[0], None, *_LAYOUTS[1:]):
         try:
             moment = datetime.strptime(plain, layout) if layout else datetime.fromisoformat(plain)  # noqa: DTZ007
             return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
         except (ValueError, OverflowError):
             continue
     raise FormatError(
-        f"{place}: {text[:40]!r} is not a date that can be read one way only. "
+        f"{place}: {text[:40]!r} is not a date in a form that is certain. "
         "Write it like 2026-01-31 or 2026-01-31T18:00:00Z."
     )
 

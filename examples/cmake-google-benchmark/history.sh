@@ -1,0 +1,1 @@
+sed -i 's/divisor < n &&/divisor * divisor <= n \&\&/' bench.cpp && commit "Stop at the square root"
