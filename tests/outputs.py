@@ -104,9 +104,15 @@ sample(
         "results": [
             {"command": "a", "times": [1, 3], "stddev": None, "parameters": {"n": "2"}},
             {"command": "b", "times": [1, 1], "exit_codes": [0, None]},
+            {
+                "command": "sleep 4",
+                "name": "b",
+                "measurements": [{"time_wall_clock": {"value": 4}, "exit_code": 0}],
+                "summary": {"time_wall_clock": {"unit": "second"}},
+            },
         ]
     },
-    {"a [n=2] time": (2, "s"), "b time": "failed"},
+    {"a [n=2] time": (2, "s"), "b time": "failed", "b [occurrence=2] time": (4, "s")},
 )
 sample(
     "jmh",
@@ -260,11 +266,14 @@ BenchmarkA/k=[1]-4
 BenchmarkA/k=[1]-4 \t 10\t 1 ns/op\t 2 allocs/op\t 3 hits/op
 BenchmarkB \tsome logging
       10\t 5 ns/op
+BenchmarkC \tno newline 10\t 6 ns/op 7 99p-ns
 BenchmarkA/k=[1]-4 \t 10\t 3 ns/op
 pkg: y
 --- FAIL: BenchmarkB
 """,
     {
+        "BenchmarkC [pkg=x] time": (6e-9, "s"),
+        "BenchmarkC [pkg=x] 99p-ns": (7, "99p-ns"),
         "BenchmarkA/k=[1]-4 [pkg=x] time": (2e-9, "s"),
         "BenchmarkA/k=[1]-4 [pkg=x] allocs/op": (2, "allocs"),
         "BenchmarkA/k=[1]-4 [pkg=x] hits/op": (3, "hits", "higher"),
@@ -294,7 +303,7 @@ sample(
 #                                      out-of-place                in-place
 #  size  count  type  redop  root  time  algbw  busbw #wrong  time  algbw  busbw #wrong  algo
       8      2  float           0 h:1:1 [0] NCCL INFO Launch mode Parallel
- 14868   1.00   2.00      0   3.5   1.00   2.00      4  RING
+ 14868   1.00   2.00      0   3.5e+07 1.00   2.00      4  RING
 # Avg bus bandwidth    : 2
 """,
     {

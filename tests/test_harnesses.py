@@ -147,7 +147,7 @@ def outcome(data, format_name):
         ("catch2", "4.4 us", "line 13: ends in the middle"),
         ("criterion", "[1.0 ps 2.0", "line 7: ends in the middle"),
         ("libtest", "7 cycles", "line 2: ends in the middle"),
-        ("go", "3 ns/", "line 8: ends in the middle"),
+        ("go", "3 ns/", "line 9: ends in the middle"),
         ("osu", "1.00  ", "line 6: ends in the middle"),
         ("nccl-tests", "3.5", "line 5: ends in the middle"),
         ("csv", "b,8", "line 4: has 2 cells"),
@@ -172,6 +172,27 @@ def test_the_json_modes_of_go_and_rust_are_read():
     message = {"reason": "benchmark-complete", "id": "a", "typical": {"estimate": 9, "unit": "ns"}}
     message |= {"iteration_count": [1, 2], "measured_values": [2, 4]}
     assert meaning(json.dumps(bench)) == meaning(json.dumps(message)) == {"a time": (2e-9, "s")}
+
+
+def test_osu_keeps_the_operation_in_the_name_and_reads_a_header_without_a_hash():
+    text = "# OSU MPI_Get Barrier Test v5.7\n\n   Overall(us)  Overlap(%)\n   2.00   50.00\n"
+    assert meaning(text) == {
+        "MPI_Get Barrier Overall(us)": (2e-6, "s"),
+        "MPI_Get Barrier Overlap(%)": (50, "%", "higher"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("counter", "expected"),
+    [
+        *((name, (2, "", "higher")) for name in ("GFLOPs", "hit_rate")),
+        *((name, (2, "")) for name in ("lock_free_retries", "MissRate")),
+        ("GB/s", (2e9, "B/s", "higher")),
+    ],
+)
+def test_a_counters_name_tells_its_direction_and_unit(counter, expected):
+    text = json.dumps({"benchmarks": [{"name": "a", "real_time": 1, counter: 2}]})
+    assert meaning(text)[f"a {counter}"] == expected
 
 
 def test_catch2s_xml_reporter_is_read():

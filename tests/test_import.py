@@ -178,6 +178,20 @@ def test_single_outputs_join_the_entry_that_runs_the_same_harness(project, repo,
     assert [point.value for point in case.series[0].points] == [2, 2]
 
 
+def test_an_imported_result_joins_the_one_measured_series_that_it_fits(project, repo, cli):
+    old, _ = repo.commits(2)
+    benches = [*bench(5, "BenchmarkA", "ns/op"), *bench(5, "BenchmarkTwice", "ns/op")]
+    cli(
+        "import", write(project, "d.js", data_js((old, 1, benches), tool="go")), "--benchmark=bench"
+    )
+    twice = "BenchmarkTwice 1 6 ns/op"
+    lines = f"pkg: x\nBenchmarkA-8 1 6 ns/op\n{twice}\npkg: y\n{twice}\n"
+    project.configure(benchmarks=[entry(f"printf '{lines}'", format="go")]).work()
+    lengths = {one.name: len(one.points) for one in project.trail().series if one.metric == "time"}
+    assert lengths.pop("bench/BenchmarkA-8 [pkg=x]") == 2
+    assert list(lengths.values()) == [1, 1, 1]
+
+
 def test_an_entry_continues_series_of_other_names(project, repo, cli):
     old, _ = repo.commits(2)
     write(project, "asv/benchmarks.json", json.dumps({"b.time_a": {"param_names": ["n"]}}))

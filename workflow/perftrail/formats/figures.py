@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -15,10 +16,11 @@ TIME = "time"
 """The metric of a harness's main time, whatever it calls it, so that a series outlives a switch."""
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_GOOD = {
-    *("accuracy", "bandwidth", "bigger", "efficiency", "flops", "fps", "free", "gflops", "higher"),
-    *("iops", "overlap", "qps", "score", "speedup", "tflops", "throughput", "utilization"),
-}
+_GOOD = re.compile(
+    r"\b(accuracy|bandwidth|bigger|efficiency|[kmgt]?flops?|fps|free (memory|space)|higher|iops"
+    r"|overlap|qps|rate|score|speedup|throughput|utilization)\b"
+)
+_BAD = re.compile(r"\b(alloc|drop|error|fail|loss|miss)")
 
 
 def measured(
@@ -66,10 +68,20 @@ def extras(results: Iterable[Result]) -> Iterator[Result]:
     return (result for result in results if result.value is not None)
 
 
+def numbered(results: Iterable[Result]) -> Iterator[Result]:
+    """For a harness in which a repeated name is another benchmark, and not another sample."""
+    seen: Counter[tuple[str, str, str]] = Counter()
+    for result in results:
+        seen[key := (result.name, params_json(result.params), result.metric)] += 1
+        number: Params = {"occurrence": seen[key]}
+        yield replace(result, params=result.params | number) if seen[key] > 1 else result
+
+
 def guess_direction(unit: str, words: str) -> Better:
     """For a figure of the user's own making. The entry's `better` overrules it."""
     base = units.to_base(unit)[0]
-    is_good = base != "s" and not _GOOD.isdisjoint(word.lower() for word in _WORD.findall(words))
+    plain = " ".join(_WORD.findall(words.replace("FLOP", "Flop"))).lower()
+    is_good = base != "s" and _GOOD.search(plain) and not _BAD.search(plain)
     return Better.HIGHER if is_good else units.default_direction(base)
 
 

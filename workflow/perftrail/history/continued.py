@@ -1,16 +1,68 @@
 """Giving earlier series the names of the entries that continue them. The store is not touched."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from perftrail.history.runs import Stored, series_name, series_params
 from perftrail.model.lineage import Continuation
 from perftrail.model.names import params_json
-from perftrail.model.report import BUILT_IN_METRICS, Report, Result
+from perftrail.model.report import BUILT_IN_METRICS, Purpose, Report, Result
 
 
 def renamed(runs: list[Stored], rules: Sequence[Continuation]) -> list[Stored]:
-    return [part for run in runs for part in _split(run, rules)] if rules else runs
+    return _adopted([part for run in runs for part in _split(run, rules)] if rules else runs)
+
+
+def _adopted(runs: list[Stored]) -> list[Stored]:
+    """Other tools drop what a harness says beside a name, such as Go's package or JMH's mode.
+
+    So an imported result joins the one measured series of its case, name and unit that it fits.
+    """
+    is_imported = [run.report.purpose is Purpose.IMPORTED for run in runs]
+    if not any(is_imported):
+        return runs
+    heirs: dict[tuple[str, ...], dict[tuple[str, ...], Result]] = {}
+    for report in (run.report for run, flag in zip(runs, is_imported, strict=True) if not flag):
+        case = report.key[1:]
+        for one in (one for one in report.results if one.name):
+            heirs.setdefault((*case, *_family(one)), {})[_identity(one)] = one
+
+    def adopt(case: tuple[str, ...], old: Result) -> Result:
+        family = heirs.get((*case, *_family(old)), {})
+        fitting = [one for one in family.values() if _is_heir(one, old)]
+        if _identity(old) in family or len(fitting) != 1:
+            return old
+        return replace(
+            old, name=fitting[0].name, params=fitting[0].params, metric=fitting[0].metric
+        )
+
+    return [
+        Stored(
+            path,
+            replace(report, results=tuple(adopt(report.key[1:], one) for one in report.results)),
+        )
+        if flag
+        else Stored(path, report)
+        for (path, report), flag in zip(runs, is_imported, strict=True)
+    ]
+
+
+def _identity(result: Result) -> tuple[str, ...]:
+    return result.name, params_json(result.params), result.metric
+
+
+def _family(result: Result) -> tuple[str, str]:
+    return re.sub(r"^(Benchmark.*)-\d+$", r"\1", result.name), result.unit
+
+
+def _is_heir(new: Result, old: Result) -> bool:
+    """Go's `-8` may be added to a name, but another number is another benchmark or machine."""
+    return (
+        old.name in (new.name, _family(new)[0])
+        and old.metric in (new.metric, "value")
+        and all(new.params.get(key) == value for key, value in old.params.items())
+    )
 
 
 def _split(run: Stored, rules: Sequence[Continuation]) -> Iterator[Stored]:

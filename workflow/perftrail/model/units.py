@@ -59,7 +59,7 @@ def to_base(unit: str) -> tuple[str, float]:
     if counted := _COUNTED.fullmatch(top):
         return "1/s", _SI[counted[1]] / seconds
     # `images/s` is a plain count; `Mbit/s` holds a prefix that must not be dropped.
-    if re.fullmatch(r"1?|[a-z]+", top) and not re.fullmatch(r"[kmgt](b|bits?)", top):
+    if re.fullmatch(r"1?|[a-z]+", top) and not re.fullmatch(r"[kmgt](b|bits?|ops?|flops?)", top):
         return "1/s", 1 / seconds
     return f"{top}/s", 1 / seconds
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from perftrail.formats.figures import TIME, figure, without_value
+from perftrail.formats.figures import TIME, figure, numbered, without_value
 from perftrail.formats.output import Output
 from perftrail.formats.text import FormatError
 from perftrail.model.names import Params
@@ -24,7 +24,7 @@ HINT = "Select test cases that hold a BENCHMARK; a tag such as [!benchmark] hide
 _DURATION = r"(\d[\d.]*(?:e[-+]?\d+)?|-?nan|inf) (ns|us|ms|s|m)"
 _HEADER = re.compile(r"^benchmark name +samples +iterations +(\w+)", re.MULTILINE)
 _FIRST_ROW = re.compile(rf"(.*?\S) ++(\d+) ++\d+ ++{_DURATION}")
-_LATER_ROW = re.compile(rf" ++{_DURATION} ++{_DURATION} ++{_DURATION}")
+_LATER_ROW = re.compile(rf"(.*?\S)?? ++{_DURATION} ++{_DURATION} ++{_DURATION}$")
 _FAILED = re.compile(r"(.*?\S)?(?: ++\d+ ++\d+(?: ++\S+ \w+)?)? ++Benchmark failed.*")
 _DASHES, _DOTS = re.compile(r"-{20,}"), re.compile(r"\.{20,}")
 
@@ -35,10 +35,9 @@ def recognises(output: Output) -> bool:
 
 def read(output: Output) -> Iterator[Result]:
     if "<BenchmarkResults" in output.text:
-        for case in output.xml().iter("TestCase"):
-            yield from _xml(case, [case.get("name", "")])
-    else:
-        yield from _console(output)
+        cases = output.xml().iter("TestCase")
+        return numbered(one for case in cases for one in _xml(case, [case.get("name", "")]))
+    return numbered(_console(output))
 
 
 def _console(output: Output) -> Iterator[Result]:
@@ -62,11 +61,12 @@ def _console(output: Output) -> Iterator[Result]:
             name = []
         elif last_column and (row := _FIRST_ROW.fullmatch(line)):
             later = [_LATER_ROW.match(text) for _, text in lines[number : number + 2]]
-            title, name = _joined([*name, row[1]]), []
+            below = (one[1] or "" for one in later if one and last_column != "mean")
+            title, name = _joined([*name, row[1], *below]), []
             if last_column == "mean":  # --benchmark-no-analysis
                 stats = {"mean": _seconds(row[3], row[4], number)}
             elif len(later) == 2 and later[0] and later[1]:
-                mean, stddev = (_seconds(one[1], one[2], number) for one in later if one)
+                mean, stddev = (_seconds(one[2], one[3], number) for one in later if one)
                 stats, resume = {"mean": mean, "stddev": stddev}, number + 2
             elif number + 2 >= output.last_line:
                 raise output.cut_off(number)
@@ -92,7 +92,9 @@ def _params(path: list[str]) -> Params:
 
 
 def _joined(lines: list[str]) -> str:
-    return " ".join(line.strip() for line in lines).strip()
+    """Catch2 wraps at a space, or within a long word beside punctuation."""
+    text = "\n".join(filter(None, map(str.strip, lines)))
+    return re.sub(r"(?<=[<(\[/])\n|\n(?=[:>)\]])|(?<=::)\n", "", text).replace("\n", " ")
 
 
 def _seconds(number: str, unit: str, line: int) -> float:

@@ -15,7 +15,9 @@ from perftrail.model.report import Better, Result, Status
 HINT = "Run `go test -run '^$' -bench .` with `output: stdout`."
 
 _NAME = re.compile(r"Benchmark(?![a-z])\S*")
-_FIGURES = re.compile(r"\s*\d+((?:\s+(?:[-+]?\d+\.?\d*(?:e[-+]?\d+)?|NaN|[-+]?Inf)\s+[^\s\d]\S*)+)")
+_FIGURES = re.compile(
+    r"(?:^|\s)\d+((?:\s+(?:[-+]?\d+\.?\d*(?:e[-+]?\d+)?|NaN|[-+]?Inf)\s+\d*[^\s\d.]\S*)++)$"
+)
 _ENDED = re.compile(r"--- (FAIL|SKIP): (Benchmark\S*)")
 _PREAMBLE = re.compile(r"^goos: \w+\ngoarch: ", re.MULTILINE)
 _USUAL_UNITS = ("ns/op", "B/op", "allocs/op", "MB/s")
@@ -85,7 +87,8 @@ def _results(
 def _split(line: str) -> tuple[str, list[str]]:
     """The name that starts the line, if any, and the values and units that follow the count."""
     name = _NAME.match(line)
-    figures = _FIGURES.fullmatch(line, name.end() if name else 0)
+    # What a benchmark prints without a newline stands between its name and its count.
+    figures = _FIGURES.search(line, name.end()) if name else _FIGURES.fullmatch(line.strip())
     return name[0] if name else "", figures[1].split() if figures else []
 
 

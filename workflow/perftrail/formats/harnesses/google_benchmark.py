@@ -7,6 +7,7 @@ from perftrail.formats.figures import TIME, extras, figure, guess_direction, mea
 from perftrail.formats.nodes import Node
 from perftrail.formats.output import Output
 from perftrail.model.report import Result, Status
+from perftrail.model.units import BASE_UNITS, to_base
 
 HINT = "Run it with --benchmark_out={output_dir}/results.json, and a filter that matches."
 
@@ -67,6 +68,8 @@ def _metric(name: str, key: str, kinds: dict[str, list[Node]]) -> Iterator[Resul
     def unit(row: Node) -> str:
         if key in ("real_time", "cpu_time"):
             return row["time_unit"].text() or "ns"
+        if "/" in key and to_base(key)[0] in BASE_UNITS:  # a counter called GB/s
+            return key
         return _UNITS.get(key, "1/s" if key.endswith(("_per_second", "/s")) else "")
 
     metric = TIME if key == "real_time" else key

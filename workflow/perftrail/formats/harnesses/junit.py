@@ -1,10 +1,9 @@
 """JUnit XML: each test's duration is one sample."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
-from perftrail.formats.figures import TIME, measured, without_value
+from perftrail.formats.figures import TIME, measured, numbered, without_value
 from perftrail.formats.output import Output
 from perftrail.formats.text import FormatError
 from perftrail.model.names import Params
@@ -20,16 +19,16 @@ def recognises(output: Output) -> bool:
 
 
 def read(output: Output) -> Iterator[Result]:
+    return numbered(_cases(output))
+
+
+def _cases(output: Output) -> Iterator[Result]:
     cases = [one for one in output.xml().iter() if _local(one.tag) == "testcase"]
     # Is 1,024 a second or seventeen minutes? A file that has a point anywhere means the latter.
     has_points = any("." in case.get("time", "") for case in cases)
-    seen: Counter[tuple[str, str]] = Counter()
     for number, case in enumerate(cases, start=1):
         name, group = case.get("name", "").strip() or "unnamed", case.get("classname", "")
-        seen[name, group] += 1
         params: Params = {"classname": group} if group else {}
-        if seen[name, group] > 1:
-            params["occurrence"] = seen[name, group]
         children = {_local(child.tag) for child in case}
         status = next((status for tag, status in _OUTCOMES.items() if tag in children), None)
         if status or case.get("status") in ("notrun", "disabled", "skipped"):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from perftrail.formats.figures import TIME, figure, without_value
+from perftrail.formats.figures import TIME, figure, numbered, without_value
 from perftrail.formats.output import Output
 from perftrail.model.report import Result, Status
 from perftrail.model.units import to_base
@@ -22,7 +22,7 @@ def recognises(output: Output) -> bool:
 
 def read(output: Output) -> Iterator[Result]:
     if not _has_events(output):
-        yield from console(output)
+        yield from numbered(console(output))
         return
     for event in output.records:
         if event.has("median"):

@@ -13,11 +13,13 @@ from perftrail.model.report import Result, Status
 
 HINT = "Set `output: stdout`."
 
-_RATE = r"\d+\.\d+|-?nan|inf"
+_RATE = r"\d+\.\d+(?:e[-+]\d+)?|\de[-+]\d+|-?nan|inf"
 _HEADER = re.compile(r"#.*\balgbw +busbw\b")
 _COLLECTIVE = re.compile(r"# *Collective test starting: (\S+?)(?:_perf)?$")
 _ROW = re.compile(r"\s*(\d{1,18})\s+\d+\s+([a-z]\w*)(?:\s+([a-z]+)\b)?")
-_GROUP = re.compile(rf"\s(\d+\.?\d*)\s+({_RATE})\s+({_RATE})\s+(N/A|\d+|\d\S*e[-+]\d+)(?!\S)")
+_GROUP = re.compile(
+    rf"\s(\d+\.?\d*(?:e\+\d+)?)\s+({_RATE})\s+({_RATE})\s+(N/A|\d+|\d\S*e[-+]\d+)(?!\S)"
+)
 _CHATTER = re.compile(r"(?<!\S)\S+:\d+:\d+ \[\d+\] (?:\S+ )?NCCL (?:INFO|WARN).*")
 
 

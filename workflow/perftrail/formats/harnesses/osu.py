@@ -10,7 +10,7 @@ from perftrail.model.report import Result, Status
 
 HINT = "Set `output: stdout`."
 
-_TITLE = re.compile(r"# *OSU[ -](?:MPI\S* )?(.+?)(?: Test)?(?: v\d\S*)?")
+_TITLE = re.compile(r"# *OSU[ -](?:MPI(?:-CUDA|-ROCM|-OPENACC)? )?(.+?)(?: Test)?(?: v\d\S*)?")
 _DATATYPE = re.compile(r"# *Datatype: (\w+)")
 _BUFFERS = re.compile(r"# *Send Buffer on \w+ \((\w+)\) and Receive Buffer on \w+ \((\w+)\)")
 _BETWEEN_COLUMNS = re.compile(r"\s{2,}|\t|(?<=\))\s*(?=\w)|(?<=^Size)\s+|(?<=/s)\s+")
@@ -43,7 +43,7 @@ def read(output: Output) -> Iterator[Result]:
             params |= {} if datatype[1] == "MPI_CHAR" else {"datatype": datatype[1]}
         elif buffers := _BUFFERS.match(line):
             params = params | {"buffers": f"{buffers[1]} {buffers[2]}"}
-        elif line.startswith("#") and re.search(r"^# *Size\b|\((us|ms|MB/s)\)", line):
+        elif re.search(r"^# *Size\b|^(#|\s+[A-Z]).*\((us|ms|MB/s)\)", line):
             columns = _BETWEEN_COLUMNS.split(line.lstrip("# "))
         elif columns and cells and all(map(_CELL.fullmatch, cells)):
             if len(cells) == len(columns):

@@ -31,6 +31,8 @@ def recognises(output: Output) -> bool:
 
 
 def read(output: Output) -> Iterator[Result]:
+    if "name,iterations,real_time,cpu_time" in output.text:
+        raise FormatError("is Google Benchmark's CSV. Use --benchmark_out_format=json instead.")
     table = read_table(output.text, (*_NAMES, *_ABOUT, "value"))
     headings = [_heading(cell) for cell in table.header.cells]
     keys = [as_key(title) for title, _ in headings]
