@@ -1,4 +1,4 @@
-# perftrail: commits -> builds -> stored runs -> history.csv -> plots -> site.
+# perftrail: commits -> builds -> stored runs -> history.csv -> changes.json -> plots -> site.
 #
 # `trail` reads the configuration (config/README.md) and plans what the store still lacks.
 # docs/architecture.md has the rule graph and the guarantees.
@@ -13,15 +13,17 @@ include: "workflow/rules/inputs.smk"
 include: "workflow/rules/builds.smk"
 include: "workflow/rules/measure.smk"
 include: "workflow/rules/history.smk"
+include: "workflow/rules/verdicts.smk"
 include: "workflow/rules/site.smk"
 
 
 rule all:
-    """Measure what is due, then bring history, plots and site up to date."""
+    """Measure what is due, then bring history, changes, plots and site up to date."""
     default_target: True
     input:
         trail.news,
         rules.render_site.output,
+        trail.answer,
 
 
 rule images:

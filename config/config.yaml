@@ -4,6 +4,7 @@
 name: wordstats
 repo: perftrail:demo  # a small repository, generated in work/demo
 select: all
+min_effect: 200%      # a busy laptop can run at half speed for seconds on end
 
 build:
   command: python3 -m py_compile wordstats.py bench.py
@@ -12,8 +13,8 @@ build:
 benchmarks:
   - name: words
     command: python3 bench.py count {size} {output_dir}/results.json
-    matrix: {size: [5000, 20000]}
+    matrix: {size: [1000, 4000]}
 
   - name: rank
-    command: python3 bench.py rank 50 {output_dir}/results.json
+    command: python3 bench.py rank 100 {output_dir}/results.json
     repeat: 2

@@ -7,6 +7,8 @@ dependencies:
   - git
   - jinja2 >=3.1
   - matplotlib-base >=3.9
+  - numpy >=1.26
   - nvidia-ml-py >=12.535
   - psutil >=6
   - pydantic >=2.11,<3
+  - pyyaml >=6

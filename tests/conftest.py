@@ -6,6 +6,7 @@ from perftrail.cli import main
 from tests.helpers import Project, Repo
 from tests.rigs.gpus import StandIn, compile_nvml
 from tests.rigs.servers import running_web
+from tests.story import Story
 
 
 @pytest.fixture(autouse=True)
@@ -66,3 +67,9 @@ def web(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with running_web() as server:
         yield server
+
+
+@pytest.fixture
+def story(project, monkeypatch):
+    monkeypatch.setattr("perftrail.plots.figure.render", lambda chart: b"")
+    return Story(project)

@@ -9,21 +9,24 @@ from matplotlib.colors import to_rgb
 
 from perftrail import plots
 from perftrail.history.series import Point, Series, Stop
+from perftrail.model.environment import Environment
 from perftrail.model.report import Status
 from perftrail.plots.chart import chart_of
 from perftrail.plots.figure import AMBER, RED, render
 from tests.helpers import START
+
+UNKNOWN = Environment._make("" for _ in Environment._fields)
 
 
 def series_of(statuses, name="a"):
     points = []
     for night, status in enumerate(map(Status, statuses)):
         when = START + timedelta(days=night)
-        stop = Stop("", None, when, status, "", status.is_failure, "", False, (), True)
+        stop = Stop("", "", UNKNOWN, None, when, status, "", status.is_failure, "", False, (), True)
         points.append(
             Point(stop, status, *[1.0] * 3) if status is Status.OK else Point(stop, status)
         )
-    return Series(None, "m", "v", name, "time", False, "m/a.png", "s", points=points)
+    return Series(None, "m", "v", name, {}, "time", False, "m/a.png", unit="s", points=points)
 
 
 def shaded(series, colour):

@@ -1,15 +1,19 @@
-"""Real output of the harnesses, with model-labelled expected values.
+"""Real output of the harnesses, with model-labelled expected values, and labelled series.
 
 The files are not ours to publish. These tests run where they lie in ../shared/data.
 """
 
+import importlib
 import json
+import re
 from datetime import datetime
 
 import pytest
 
+from perftrail.analysis.steps import find_steps
 from perftrail.cli import main
 from perftrail.formats import Output, read_output
+from perftrail.gate.limits import read_limits
 from tests.helpers import CHECKOUT, entry
 
 DATA = CHECKOUT.parent / "shared/data"
@@ -72,3 +76,25 @@ def test_intels_profiles_give_a_case_for_each_row(project, repo):
         project.configure(benchmarks=[entry("run {model_name} {batch_size}", profile=str(path))])
         (job,) = project.plan().measurements
         assert len(job.cases) == len(path.read_text().split()) - 1
+
+
+def test_openxlas_baselines_load_as_they_are():
+    for path in DATA.glob("upstream/xla/*/*baseline.yml"):
+        limits = read_limits(path)
+        assert len(limits) == len(re.findall(r'^ *"baseline_', path.read_text(), re.MULTILINE))
+        assert {(one.problem, one.unit in ("s", "B"), 0 < one.threshold < 1) for one in limits} == {
+            ("", True, True)
+        }
+
+
+def test_the_detector_reaches_its_scores_on_labelled_series(monkeypatch):
+    monkeypatch.syspath_prepend(DATA / "changes")
+    scorer = importlib.import_module("score")
+    real, injected = (scorer.load(DATA / f"changes/{name}dev.jsonl") for name in ("", "injected-"))
+    steps = {series["id"]: find_steps(series["values"]) for series in real + injected}
+    found = {key: [one.index for one in its if not one.is_suspected] for key, its in steps.items()}
+    scores = scorer.by_source(real, found) | {"injected": scorer.score(injected, found)}
+    for source, f1, false_alarms in (("injected", 0.93, 0.2), ("rtt", 0.76, 1.0)):
+        assert scores[source].f1 >= f1
+        assert scores[source].fa_per_1000 <= false_alarms
+    assert scores["mozilla"].f1 >= 0.8

@@ -140,7 +140,7 @@ def test_own_steps_run_in_the_shipped_workflow_image(project, repo, tmp_path):
     own = build_sif(project.root / "own.sif", CHECKOUT / "containers/workflow.def", *arguments)
     project.configure(select="all", build={"keep": 0}, workflow_container=own.name)
     output = project.snakemake("--sdm", "apptainer", "--apptainer-args=--contain")
-    assert output.count("Activating singularity image") == 2 + 4  # two trees, four derivations
+    assert output.count("Activating singularity image") == 2 + 5  # two trees, five derivations
     assert len(project.history()) == 2
     assert len(list(project.folder.plots.glob("default/*.png"))) == 4
 

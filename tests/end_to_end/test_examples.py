@@ -58,6 +58,9 @@ def test_a_hardware_registry(example, nvml):
     assert "Stored 2 runs on 1 commit: 2 ok." in project.perftrail("run")
     watched = {r.machine: [one.metric for one in r.watched] for r in project.reports()}
     assert watched == {"x86": ["CPU_TIME"], "L4": ["DEVICE_TIME", "PEAK_MEMORY"]}
+    (project.root / "graphs/decoder.txt").write_text("sum 60000\n")
+    output = project.perftrail("run", "--config", "rerun=all", expect=1)
+    assert "regression  decoder/decoder PEAK_MEMORY (L4)" in output
 
 
 def test_a_multi_gpu_pytest_suite_continues_its_past(example, nvml):

@@ -61,7 +61,7 @@ def test_failures_are_results_and_the_summary_names_each_with_its_log(project, r
         "Stored 8 runs on 2 commits: 1 ok, 1 failed, 1 timeout, 1 skipped, 4 build_failed.",
         f"] build at {broken[:8]}: failed\n",
         f"] measure works at {fine[:8]}\n",
-        "[13/13] render results/site",
+        "[14/14] render results/site",
     ):
         assert words in output
     logs = [line.removeprefix("  log: ") for line in output.splitlines() if "  log: " in line]

@@ -1,6 +1,7 @@
 """Setting up as a new user does. These install packages, so they are slow."""
 
 import csv
+import json
 import os
 import shutil
 import sys
@@ -45,8 +46,13 @@ def test_make_demo_measures_the_story_that_it_promises(clone, monkeypatch):
         ]
         return min(values[-3:]) / min(values[:3])  # noise only ever adds time
 
-    assert ratio("words/count", '{"size": 20000}') > 1.5
+    assert ratio("words/count", '{"size": 4000}') > 1.5
     assert ratio("rank/top", "{}") < 0.5
+    changes = json.loads((clone.path / "results/changes.json").read_text())
+    assert sorted((one["kind"], one["benchmark"], one["subject"]) for one in changes) == [
+        ("improvement", "rank/top", "Rank with a single sort"),
+        *[("regression", "words/count", "Keep the stop words in order")] * 2,
+    ]
     assert clone.git("status", "--porcelain") == ""
 
     for made in ("results", "work"):

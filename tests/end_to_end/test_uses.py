@@ -59,6 +59,7 @@ def test_backfill_in_any_order_with_few_trees_and_undisturbed_measurements(proje
             assert (building, order[index + 1]) == (0, "measure)")
 
 
+@pytest.mark.slow
 def test_partial_rerun_adds_runs_and_nothing_removes_them(project, repo):
     a, b, c = repo.commits(3)
     project.configure(select="all", benchmarks=[logged("parse"), logged("print")]).work()

@@ -1,7 +1,8 @@
-"""History, plots and site in one go, for when no rule can do it: `report`, and after a lost job."""
+"""All that is derived, in one go, for when no rule can do it: commands, and after a lost job."""
 
 import os
 
+from perftrail.analysis.verdicts import find_changes, write_changes
 from perftrail.folder import Folder
 from perftrail.history.trail import Trail, mark_current, write_history
 from perftrail.model.lineage import Lineage
@@ -13,9 +14,11 @@ _MOST_WORKERS = 8  # this may be a login node
 
 def derive_all(folder: Folder, project: str, lineage: Lineage) -> Trail:
     trail = write_history(folder, project, lineage)
+    changes = find_changes(trail.cases, lineage, folder)
+    write_changes(changes, folder)
     workers = min(_MOST_WORKERS, len(os.sched_getaffinity(0)))
     draw_plots(trail.series, folder.plots, workers=workers)
     plot_telemetry(trail, folder, workers=workers)
-    render_site(trail, folder.site)
+    render_site(trail, folder.site, changes)
     mark_current(folder, trail)
     return trail

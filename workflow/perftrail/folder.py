@@ -26,6 +26,14 @@ class Folder:
         return self.results / "history.csv"
 
     @property
+    def changes(self) -> Path:
+        return self.results / "changes.json"
+
+    @property
+    def change_memory(self) -> Path:
+        return self.results / ".change-ids.json"
+
+    @property
     def plots(self) -> Path:
         return self.results / "plots"
 

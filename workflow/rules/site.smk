@@ -39,6 +39,7 @@ use rule draw_plots as plot_telemetry with:
 rule render_site:
     input:
         rules.write_history.output,
+        rules.find_changes.output,
         rules.draw_plots.output,
         rules.plot_telemetry.output,
     output:

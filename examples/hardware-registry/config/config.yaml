@@ -7,5 +7,9 @@ machines:
   x86: {vars: {device: host}}
   L4: {gpus: 1, vars: {device: gpu}}  # on a cluster also: gpu_model: l4, partition: gpu
 
+# The file has OpenXLA's form. `id` says what each case is called there.
+baseline: {file: baseline.yaml, id: "{benchmark}_{machine}"}
+gate: true  # the run ends with the gate's table and exit code
+
 benchmarks:
   - registry/*.yaml

@@ -11,7 +11,8 @@ from perftrail.cluster.allocation import require_allocation
 from perftrail.disk import remove_tree
 from perftrail.folder import Folder
 from perftrail.images import apptainer
-from perftrail.model.jobs import BuildJob, Checkout
+from perftrail.model.jobs import BuildJob, Checkout, Recipe
+from perftrail.model.names import digest
 from perftrail.model.report import Build, Status
 from perftrail.shell import placeholders
 from perftrail.shell.log import Log
@@ -54,11 +55,18 @@ def build(job: BuildJob, folder: Folder, threads: int, apptainer_args: Sequence[
             duration=time.monotonic() - started,
             log_tail=log.tail() if failed else "",
             image=job.image.described if job.image else None,
+            definition=_definition(recipe),
         )
     if failed:
         remove_tree(tree)
     shelf.record(result, recipe.variant)
     return result
+
+
+def _definition(recipe: Recipe) -> str:
+    used = placeholders.names_used([recipe.command, *recipe.env.values()], recipe.vars)
+    variables = {name: value for name, value in recipe.vars.items() if name in used}
+    return digest(recipe.command, recipe.env, variables) if recipe.command else digest(None)
 
 
 def _check_out(

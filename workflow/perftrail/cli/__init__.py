@@ -1,22 +1,26 @@
-"""The `perftrail` command. Each subcommand is a module with `HELP`, `configure` and `execute`."""
+"""The `perftrail` command. Each subcommand is a module with `configure` and `execute`."""
 
 import argparse
+import importlib
 import sys
 from collections.abc import Sequence
 
 from perftrail import __version__
-from perftrail.cli import check, importing, init, parse, report, run, status, telemetry
 from perftrail.errors import exit_on_user_error, never_fail_to_print
 
 _COMMANDS = {
-    "init": init,
-    "check": check,
-    "run": run,
-    "report": report,
-    "status": status,
-    "parse": parse,
-    "import": importing,
-    "telemetry": telemetry,
+    "init": "Write a Snakefile, a commented configuration and the profiles here.",
+    "check": "Validate the configuration and this machine or cluster, and list the jobs to come.",
+    "run": "Run the workflow, with progress and a closing summary.",
+    "report": "Rebuild history, changes, plots and site from the store. Measures nothing.",
+    "status": "Show what is new, regressed, failed or stale. Works while a run is going on.",
+    "gate": "Check the newest results. Exit 0: fine. 1: a regression. 3: cannot tell.",
+    "ack": "Record a decision on a change, a run or some series, in the triage file.",
+    "baseline": "Write a baseline file from the results of one commit.",
+    "detect": "Find the change points in any CSV file with `benchmark` and `value` columns.",
+    "parse": "Show what is read from a harness's output, or from a history that could be imported.",
+    "import": "Add an existing history, or the output of single runs, to the store.",
+    "telemetry": "Show what is read from a CSV file that nvidia-smi or xpu-smi recorded.",
 }
 _EXIT_INTERRUPTED = 130
 
@@ -29,8 +33,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"perftrail {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
-        module.configure(commands.add_parser(name, help=module.HELP, description=module.HELP))
+    for name, text in _COMMANDS.items():
+        own = commands.add_parser(name, help=text, description=text)
+        if words[:1] == [name]:  # the others' imports would take half a second
+            module = importlib.import_module(
+                f"{__name__}.{'importing' if name == 'import' else name}"
+            )
+            module.configure(own)
 
     if words[:1] == ["run"] and {"-h", "--help"}.isdisjoint(words):
         arguments = argparse.Namespace(command="run", snakemake_args=words[1:])
@@ -38,6 +47,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parser.parse_args(words)
     try:
         with exit_on_user_error():
-            return int(_COMMANDS[arguments.command].execute(arguments))
+            return int(module.execute(arguments))
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED

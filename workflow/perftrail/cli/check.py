@@ -22,8 +22,6 @@ from perftrail.measure.system import governor
 from perftrail.plan import Plan, make_plan
 from perftrail.summary import describe_due
 
-HELP = "Validate the configuration and this machine or cluster, and list the jobs to come."
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_configuration(parser)

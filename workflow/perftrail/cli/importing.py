@@ -28,8 +28,6 @@ from perftrail.plan.planner import name_of
 from perftrail.store.index import read_index
 from perftrail.summary import count
 
-HELP = "Add an existing history, or the output of single runs, to the store."
-
 _NAMES = ("benchmark", "machine", "variant")
 
 

@@ -11,8 +11,6 @@ from perftrail.commits.address import is_url, locate, project_name, redact
 from perftrail.config import DEFAULT_FILE
 from perftrail.errors import UserError
 
-HELP = "Write a Snakefile, a commented configuration and the profiles here."
-
 _STARTER = Path(__file__).with_name("starter")
 _CLUSTER_PROFILE = Path("config/profiles/gpu-cluster")
 

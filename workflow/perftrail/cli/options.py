@@ -5,6 +5,7 @@ from pathlib import Path
 
 from perftrail.config import Config, load_config
 from perftrail.config.document import parse_yaml
+from perftrail.config.values import parse_share
 from perftrail.errors import UserError, suggest
 from perftrail.folder import Folder
 from perftrail.formats import registry
@@ -33,6 +34,13 @@ def add_configuration(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-C", "--config", nargs="+", default=[], metavar="KEY=VALUE", help="set top-level keys"
     )
+
+
+def share(text: str) -> float:
+    try:
+        return parse_share(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def add_hints(parser: argparse.ArgumentParser) -> None:

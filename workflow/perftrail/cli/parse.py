@@ -13,8 +13,6 @@ from perftrail.model.names import label, printable
 from perftrail.model.report import Result
 from perftrail.model.units import format_value
 
-HELP = "Show what is read from a harness's output, or from a history that could be imported."
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")

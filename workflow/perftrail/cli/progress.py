@@ -9,7 +9,7 @@ from perftrail.model.report import Status
 
 _SHOWN_RULES = (
     *("prepare_image", "fetch_input", "build", "build_locally", "measure"),
-    *("write_history", "draw_plots", "render_site"),
+    *("write_history", "find_changes", "draw_plots", "render_site"),
 )
 _NEEDLESS = (
     "Assuming unrestricted shared filesystem usage.",

@@ -10,8 +10,6 @@ from perftrail.plan import survey
 from perftrail.plan.claim import claim
 from perftrail.summary import count
 
-HELP = "Rebuild history, plots and site from the store. Measures nothing."
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_configuration(parser)

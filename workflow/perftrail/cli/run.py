@@ -9,8 +9,6 @@ from perftrail.config import as_typed, load_config
 from perftrail.errors import EXIT_USAGE, EXIT_WORK_LEFT, UserError
 from perftrail.folder import Folder
 
-HELP = "Run the workflow, with progress and a closing summary."
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(

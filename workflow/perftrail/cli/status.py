@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from perftrail import locks
+from perftrail.analysis.verdicts import find_changes
+from perftrail.analysis.words import describe_changes
 from perftrail.cli.options import add_configuration, open_folder
 from perftrail.config import Config
 from perftrail.config.expand import placements
@@ -12,13 +14,12 @@ from perftrail.errors import ConfigError, warn
 from perftrail.folder import Folder
 from perftrail.history.runs import load_runs
 from perftrail.history.series import case_trails
-from perftrail.history.trail import is_current
+from perftrail.history.trail import is_current, read_cases
+from perftrail.model.changes import Kind
 from perftrail.model.names import printable
 from perftrail.model.report import Status
 from perftrail.plan import Plan, make_plan, survey
 from perftrail.summary import count, describe_due, describe_trouble
-
-HELP = "Show what is new, failed or stale. Works while a run is going on."
 
 STALE_AFTER = timedelta(days=2)
 _LISTED = 10
@@ -47,6 +48,7 @@ def execute(arguments: argparse.Namespace) -> int:
         print("A run is going on.")
     sections = {
         "New": new,
+        "Regressed": list(_regressed(plan, folder)),
         "Failed": list(_failed(config, plan, folder)),
         "Stale": list(_stale(config, plan, folder, now)),
     }
@@ -54,6 +56,13 @@ def execute(arguments: argparse.Namespace) -> int:
         text = "\n".join(paragraphs or ["Nothing."])
         print(f"\n{title}\n  " + text.replace("\n", "\n  "))
     return 0
+
+
+def _regressed(plan: Plan, folder: Folder) -> Iterator[str]:
+    lineage = plan.lineage
+    changes = find_changes(read_cases(folder, lineage), lineage, folder)
+    own = (one for one in changes if lineage.branch in (None, one.branch) and one.state.is_open)
+    return describe_changes([change for change in own if change.kind is Kind.REGRESSION])
 
 
 def _failed(config: Config, plan: Plan, folder: Folder) -> Iterator[str]:

@@ -14,8 +14,6 @@ from perftrail.telemetry.dumps import read_dump
 from perftrail.telemetry.readings import Window
 from perftrail.telemetry.reduce import reduce
 
-HELP = "Show what is read from a CSV file that nvidia-smi or xpu-smi recorded."
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")

@@ -16,8 +16,9 @@ def trace(
     for name in {branch} | {name for _, name in pairs if name}:
         if tip := repository.branches.get(name):
             contained = commits & repository.graph.ancestors(tip)
-            followed = commits & repository.graph.ancestors(tip, first_parent=first_parent)
-            lines[name] = BranchLine(contained, followed)
+            own = repository.graph.ancestors(tip, first_parent=first_parent)
+            chain = tuple(commit.hash for commit in repository.graph.ordered(own))
+            lines[name] = BranchLine(contained, commits & own, chain)
     tags: dict[str, tuple[str, ...]] = {}
     for tag, commit in repository.tags.items():
         if commit in commits:

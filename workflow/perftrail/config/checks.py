@@ -30,6 +30,7 @@ def find_problems(config: Config) -> Iterator[Problem]:
     for name, machine in config.machines.items():
         yield from _references(("machines", name, "variants"), machine.variants, config.variants)
         yield from _gpus(("machines", name), machine)
+    yield from _baseline(config)
     for variant in config.variants:
         yield from _build(config, variant)
     names: set[str] = set()
@@ -52,6 +53,18 @@ def _commit_keys(config: Config) -> Iterator[Problem]:
         yield Problem(("version",), "is compared with a file. Name that in `version_file`.")
     if config.version and not re.search(r"\d", config.version):
         yield Problem(("version",), "holds no number. Write it like 4.10.0.")
+
+
+def _baseline(config: Config) -> Iterator[Problem]:
+    if not (baseline := config.baseline):
+        return
+    if baseline.revision and not config.repo:
+        yield Problem(("baseline", "revision"), "needs a repository. Set `repo`, or use `file`.")
+    known = {"benchmark", "name", "machine", "variant", "schedule", "gpus", "nodes"}
+    for placement in expand.chosen_placements(config) if baseline.id else ():
+        known.update(*(case.vars | case.params for case in placement.cases))
+    for name in placeholders.names_used([baseline.id or ""], {}) - known:
+        yield Problem(("baseline", "id"), f"{{{name}}} is not known. {suggest(name, known)}")
 
 
 def _gpus(path: KeyPath, machine: MachineConfig) -> Iterator[Problem]:

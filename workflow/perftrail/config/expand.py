@@ -1,7 +1,7 @@
 """Merging the configuration's levels into one spec a case and one recipe a variant."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
 
@@ -33,7 +33,7 @@ class Open(dict[str, Value]):
         return f"{{{name}}}"
 
 
-def matches(name: str, globs: list[str]) -> bool:
+def matches(name: str, globs: Sequence[str]) -> bool:
     return any(name == glob or fnmatchcase(name, glob) for glob in globs)
 
 

@@ -55,7 +55,7 @@ def load_config(
             )
             problems.append(Problem(("benchmarks",), f"{state}."))
     except ValidationError as error:
-        problems = list(_explain(error))
+        problems = list(explain(error))
     if not problems:
         return config
     lines = [
@@ -122,7 +122,7 @@ def _merge(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _explain(error: ValidationError) -> Iterator[Problem]:
+def explain(error: ValidationError) -> Iterator[Problem]:
     for item in error.errors():
         path = tuple(part for part in item["loc"] if part != "[key]")
         kind, context = item["type"], item.get("ctx", {})

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from perftrail.config.entry import BenchmarkConfig
 from perftrail.config.section import Level, Section
@@ -23,6 +23,7 @@ from perftrail.config.values import (
     RerunText,
     Select,
     SelectText,
+    Share,
     Text,
     Texts,
     as_list,
@@ -103,6 +104,23 @@ class MachineConfig(Level, Place):
     """How many entries share one allocation, or `all` for those of a commit."""
 
 
+class BaselineConfig(Section):
+    """What the gate holds the newest results against: a `file` or a `revision`."""
+
+    file: Name | None = None
+    revision: Name | None = None
+    threshold: Share = 0.05
+    """How much worse a result may be, unless the file says."""
+    id: Name | None = None
+    """For a file of OpenXLA's: a template that gives each case's id there."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "BaselineConfig":
+        if bool(self.file) == bool(self.revision):
+            raise ValueError("needs either `file` or `revision`.")
+        return self
+
+
 class Config(Level):
     """The configuration of a perftrail working folder."""
 
@@ -142,6 +160,13 @@ class Config(Level):
     """`try`, the default inside a Slurm job, takes an unreachable repository as last fetched."""
     workflow_container: Container | None = None
     """The image for perftrail's own steps, such as `perftrail:workflow`."""
+    baseline: BaselineConfig | None = None
+    gate: bool = False
+    """End the workflow with the gate, and with its exit code."""
+    triage: Name = "config/triage.yaml"
+    """The file of decisions that `perftrail ack` adds to."""
+    min_effect: Share = 0
+    """Steps below this share of the lower level are not reported."""
     suite: SuiteConfig | None = None
     metadata: dict[str, AnyValue] = {}
     """Added to every report."""

@@ -80,6 +80,14 @@ def _positive_duration(value: object) -> float:
     return seconds
 
 
+def parse_share(value: object) -> float:
+    """`5%` or `0.05`. A bare 5 is refused: it may well mean 5%."""
+    given = re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+) *(%?)", text(value).strip())
+    if not given or (not given[2] and float(given[1]) > 1):
+        raise ValueError(f"'{value}' is not a share. Write it like 5% or 0.05.")
+    return float(given[1]) / (100 if given[2] else 1)
+
+
 def _instant(value: object) -> datetime:
     try:
         moment = datetime.fromisoformat(text(value).strip())
@@ -222,6 +230,9 @@ Count = Annotated[int, Field(ge=0), BeforeValidator(_not_a_truth_value)]
 Positive = Annotated[int, Field(ge=1), BeforeValidator(_not_a_truth_value)]
 Duration = Annotated[
     float, PlainValidator(_positive_duration), WithJsonSchema({"type": ["string", "number"]})
+]
+Share = Annotated[
+    float, PlainValidator(parse_share), WithJsonSchema({"type": ["string", "number"]})
 ]
 Instant = Annotated[datetime, PlainValidator(_instant), WithJsonSchema({"type": "string"})]
 Keep = Annotated[

@@ -32,10 +32,21 @@ class Table:
     rows: list[Row]
     """Each as wide as the header."""
     separator: str
+    raw_header: list[str]
+    columns: list[int]
+    """Where in the file's rows each of the header's cells is. Empty columns are left out."""
 
     @property
     def keys(self) -> list[str]:
         return [as_key(heading) for heading in self.header.cells]
+
+    def is_data(self, raw: list[str], line: int) -> bool:
+        """For a row that was read apart from the table. Refuses one of the wrong width."""
+        cells = [cell.strip() for cell in raw]
+        if _is_filler(cells) or cells == self.raw_header:
+            return False
+        _check_width(Row(line, cells), Row(self.header.line, self.raw_header), self.columns)
+        return True
 
     def plain(self, cell: str) -> str:
         """Where a spreadsheet separates with semicolons, it writes a half as 0,5."""
@@ -61,30 +72,46 @@ def as_key(heading: str) -> str:
     return re.sub(r"[\s_-]+", "_", heading.strip().lower())
 
 
-def read_table(text: str, known: Collection[str] = (), *, may_be_short: bool = False) -> Table:
-    """The header is the row with most of the `known` headings, or else the first full one."""
+def read_table(
+    text: str, known: Collection[str] = (), *, may_be_short: bool = False, is_head: bool = False
+) -> Table:
+    """The header is the row with most of the `known` headings, or else the first full one.
+
+    Of the head of a file, which may end anywhere, only the header is read.
+    """
     if announced := _ANNOUNCED.match(text):
         separator = announced[1]
         text = "\n" * announced[0].count("\n") + text[announced.end() :]
     else:
         separator = max(_SEPARATORS, key=lambda one: _fit(text[:_SAMPLE_CHARACTERS], one, known))
-    rows = list(_rows(text, separator))
+    rows: list[Row] = []
+    with contextlib.suppress(*([FormatError] if is_head else [])):
+        rows.extend(_rows(text, separator))
     if not rows:
         raise FormatError("is empty. It needs a row of headings, and rows below.")
     at = _header_index(rows, known)
     header, width = rows[at], len(rows[at].cells)
-    body = [row for row in rows[at + 1 :] if row.cells != header.cells]
+    body = [row for row in rows[at + 1 :] if not is_head and row.cells != header.cells]
     used = [n for n in range(width) if header.cells[n] or any(any(r.cells[n:][:1]) for r in body)]
-    for line, cells in body:
-        needed = 0 if may_be_short else used[-1] + 1
-        if any(cells[width:]) or len(cells) < needed:
-            remedy = "Put quotes around a value that holds the separator."
-            raise FormatError(
-                f"line {line}: has {len(cells)} cells, but the header in line {header.line} has "
-                f"{len(used)}. {remedy if cells[width:] else 'Complete the row, or delete it.'}"
-            )
+    for row in body:
+        _check_width(row, header, used, may_be_short)
     kept = [Row(line, [(cells + [""] * width)[n] for n in used]) for line, cells in (header, *body)]
-    return Table(kept[0], kept[1:], separator)
+    return Table(kept[0], kept[1:], separator, header.cells, used)
+
+
+def _check_width(row: Row, header: Row, used: list[int], may_be_short: bool = False) -> None:
+    beyond = row.cells[len(header.cells) :]
+    if any(beyond) or (len(row.cells) <= used[-1] and not may_be_short):
+        remedy = "Put quotes around a value that holds the separator."
+        raise FormatError(
+            f"line {row.line}: has {len(row.cells)} cells, but the header in line {header.line} "
+            f"has {len(used)}. {remedy if beyond else 'Complete the row, or delete it.'}"
+        )
+
+
+def _is_filler(cells: list[str]) -> bool:
+    is_remark = bool(cells) and cells[0].startswith(("```", "# ")) and not any(cells[1:])
+    return is_remark or all(not cell or _RULE.fullmatch(cell) for cell in cells)
 
 
 def _rows(text: str, separator: str) -> Iterator[Row]:
@@ -99,8 +126,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
             if raw and raw[-1].endswith(_END):
                 raise FormatError(f"line {line}: a quote is never closed. Close it, or remove it.")
             cells = [cell.strip().strip("\ufeff\u200b") for cell in raw]
-            is_remark = cells and cells[0].startswith(("```", "# ")) and not any(cells[1:])
-            if not is_remark and not all(not cell or _RULE.fullmatch(cell) for cell in cells):
+            if not _is_filler(cells):
                 yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from perftrail.history.runs import Stored, series_name, series_params
 from perftrail.history.sweeps import summary_file
+from perftrail.model.changes import SeriesKey
+from perftrail.model.environment import Environment, environment_of
 from perftrail.model.lineage import Lineage
-from perftrail.model.names import digest, file_name, label, params_json, slug
+from perftrail.model.names import Params, digest, file_name, label, params_json, slug
 from perftrail.model.report import Better, Commit, Flag, Purpose, Report, Status
 
 AVERAGE_WINDOW = timedelta(days=30)
@@ -20,6 +22,8 @@ class Stop:
     """One run on a branch's trail."""
 
     path: str
+    run_id: str
+    environment: Environment
     commit: Commit | None
     measured_at: datetime
     status: Status
@@ -41,6 +45,11 @@ class Stop:
         return f"telemetry/{self.path.rpartition('/')[2]}.png"
 
     @property
+    def mark(self) -> str:
+        """Its commit, or without one its own id."""
+        return self.commit.hash if self.commit else self.run_id
+
+    @property
     def time(self) -> datetime:
         return self.commit.time if self.commit else self.measured_at
 
@@ -56,6 +65,10 @@ class Point(NamedTuple):
     value: float | None = None
     low: float | None = None
     high: float | None = None
+    n: int = 0
+    stddev: float | None = None
+    is_inferred: bool = False
+    """The run did not name this result. It failed or was skipped as a whole."""
 
 
 @dataclass
@@ -63,8 +76,8 @@ class Series:
     branch: str | None
     machine: str
     variant: str
-    name: str
-    """The benchmark with its parameters."""
+    benchmark: str
+    params: Params
     metric: str
     is_built_in: bool
     plot: str
@@ -73,6 +86,15 @@ class Series:
     unit: str = ""
     better: Better = Better.LOWER
     points: list[Point] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return label(self.benchmark, self.params)
+
+    @property
+    def key(self) -> SeriesKey:
+        params = params_json(self.params)
+        return SeriesKey(self.machine, self.variant, self.benchmark, params, self.metric)
 
     @property
     def standing(self) -> list[Point]:
@@ -107,13 +129,18 @@ class CaseTrail:
     branch: str | None
     machine: str
     variant: str
-    name: str
+    entry: str
+    params: Params
     anchor: str
     branch_is_deleted: bool
     owner: str | None
     description: str | None
     stops: list[Stop] = field(default_factory=list)
     series: list[Series] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return label(self.entry, self.params)
 
     @property
     def latest(self) -> Stop:
@@ -148,12 +175,12 @@ def _branches(report: Report, lineage: Lineage) -> Iterator[str | None]:
 
 def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage) -> CaseTrail:
     first, newest = runs[0].report, max((run.report for run in runs), key=lambda r: r.measured_at)
-    name = label(first.case.benchmark, first.case.params)
     trail = CaseTrail(
         branch,
         first.machine,
         first.variant,
-        name,
+        first.case.benchmark,
+        first.case.params,
         anchor,
         lineage.is_deleted(branch),
         newest.case.owner,
@@ -172,20 +199,18 @@ def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage
             if key not in series:
                 file = f"{slug(benchmark)}.{slug(result.metric)}.{digest(anchor, *key)}.png"
                 series[key] = Series(
-                    *(
-                        branch,
-                        trail.machine,
-                        trail.variant,
-                        label(benchmark, params),
-                        result.metric,
-                    ),
+                    *(branch, trail.machine, trail.variant, benchmark, params, result.metric),
                     is_built_in=not result.name,
                     plot=f"{file_name(trail.machine)}/{file}",
                 )
+            if report.status is Status.OK or result.name:  # a failed run may lack the harness's
+                series[key].is_watched = id(result) in watched
             if result.status is Status.OK:
                 _switch_unit(series[key], result.unit, result.better)
-                series[key].is_watched = id(result) in watched
-                point = Point(stop, result.status, result.value, result.stats.min, result.stats.max)
+                stats = result.stats
+                point = Point(
+                    stop, result.status, result.value, stats.min, stats.max, result.n, stats.stddev
+                )
             else:
                 point = Point(stop, result.status)
             series[key].points.append(point)
@@ -194,7 +219,7 @@ def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage
             expected = present
         else:
             for key in expected - present:
-                series[key].points.append(Point(stop, report.status))
+                series[key].points.append(Point(stop, report.status, is_inferred=True))
             expected |= present
     trail.series = sorted(series.values(), key=lambda one: one.is_built_in)
     return trail
@@ -211,6 +236,8 @@ def _stop(path: str, report: Report, branch: str | None, lineage: Lineage) -> St
     commit, line = report.commit, lineage.lines.get(branch or "")
     return Stop(
         path=path,
+        run_id=report.run_id,
+        environment=environment_of(report),
         commit=commit,
         measured_at=report.measured_at,
         status=report.status,

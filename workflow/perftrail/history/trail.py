@@ -65,10 +65,21 @@ def write_history(folder: Folder, project: str, lineage: Lineage) -> Trail:
     )
 
 
+def read_cases(folder: Folder, lineage: Lineage) -> list[CaseTrail]:
+    """As `write_history` arranges them, without writing anything."""
+    runs = load_runs(folder, listing(folder)).runs
+    return case_trails(renamed(runs, lineage.continuations), lineage)
+
+
 def mark_current(folder: Folder, trail: Trail) -> None:
     """The last act of deriving: history, plots and site now all show `trail`."""
     plots = [*(series.plot for series in trail.series), *trail.telemetry]
-    files = [folder.history, *folder.site.glob("*"), *(folder.plots / plot for plot in plots)]
+    files = [
+        folder.history,
+        folder.changes,
+        *folder.site.glob("*"),
+        *(folder.plots / plot for plot in plots),
+    ]
     files += (folder.sweeps / name for name in trail.summaries)
     names = (str(file.relative_to(folder.results)) for file in files)
     write_atomically(_stamp(folder), "\n".join([trail.fingerprint, *names]))

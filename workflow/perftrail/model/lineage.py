@@ -1,7 +1,10 @@
-"""Where stored runs stand today, in the repository and among the entries. Reports cannot know."""
+"""Where stored runs stand today, in the repository, the configuration and the triage file."""
 
 from collections.abc import Collection
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from perftrail.model.triage import Triage
 
 
 @dataclass(frozen=True)
@@ -10,6 +13,12 @@ class BranchLine:
     """Ancestors of the tip."""
     followed: frozenset[str]
     """Those on the branch's own line: with `first_parent`, not what merges brought in."""
+    chain: tuple[str, ...] = ()
+    """All commits of that line, measured or not, ancestors first."""
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {commit: at for at, commit in enumerate(self.chain)}
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,14 @@ class Lineage:
     lines: dict[str, BranchLine] = field(default_factory=dict)
     tags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     continuations: tuple[Continuation, ...] = ()
+    triage: Triage = field(default_factory=Triage)
+
+    def between(self, branch: str | None, before: str, after: str) -> tuple[str, ...]:
+        """The commits that follow `before`, up to `after`. None if either is off the line."""
+        line = self.lines.get(branch or "")
+        if not (line and before in line.positions and after in line.positions):
+            return ()
+        return line.chain[line.positions[before] + 1 : line.positions[after] + 1]
 
     def is_deleted(self, branch: str | None) -> bool:
         return None not in (self.branch, branch) and branch not in self.lines
@@ -49,4 +66,4 @@ class Lineage:
             for name, line in self.lines.items()
         }
         tags = {commit: names for commit, names in self.tags.items() if commit in commits}
-        return [self.branch, lines, tags, *map(astuple, self.continuations)]
+        return [self.branch, lines, tags, repr(self.continuations), repr(self.triage)]

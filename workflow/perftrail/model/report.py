@@ -160,6 +160,8 @@ class Build:
     log_tail: str
     """The end of the log of a build that failed."""
     image: Image | None = None
+    definition: str = ""
+    """A fingerprint of the build as configured, equal across commits."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -15,8 +15,11 @@ from perftrail.commits.submodules import Submodules
 from perftrail.config.continuations import continuations
 from perftrail.config.expand import chosen_placements, image_source
 from perftrail.config.schema import Config
+from perftrail.config.triage import load_triage
+from perftrail.config.values import Rerun
 from perftrail.errors import ConfigError, warn
 from perftrail.folder import Folder
+from perftrail.gate.question import Question
 from perftrail.inputs.shelf import InputShelf
 from perftrail.model.jobs import Batch, ImageJob, InputSpec, MeasureJob, Project
 from perftrail.model.lineage import Lineage
@@ -26,6 +29,7 @@ from perftrail.plan.batches import pack
 from perftrail.plan.builds import BuildPlan, BuildPlanner
 from perftrail.plan.images import Images
 from perftrail.plan.pending import Due, due_commits
+from perftrail.plan.question import question_of
 from perftrail.store.index import Index, read_index
 
 
@@ -34,6 +38,8 @@ class Plan:
     name: str
     index: Index
     lineage: Lineage
+    question: Question
+    """For the gate."""
     selected: list[Commit] = field(default_factory=list)
     deferred: int = 0
     """Commits with runs due that `max_commits` leaves out."""
@@ -63,8 +69,17 @@ def make_plan(config: Config, folder: Folder, now: datetime, *, containers: bool
         project = Project(name, config.repo and redact(config.repo), config.metadata, suite)
 
         commits = choice.commits if choice else [None]
-        waiting = due_commits(commits, chosen_placements(config), index.newest, config.rerun, now)
+        placements, pinned = (
+            chosen_placements(config),
+            _pinned(config, choice.repository if choice else None),
+        )
+        waiting = due_commits(commits, placements, index.newest, config.rerun, now)
         due = list(itertools.islice(waiting, config.max_commits))
+        if pinned and all(
+            one.commit != pinned for one in due
+        ):  # measured once, whatever `rerun` says
+            due += due_commits([pinned], placements, index.newest, Rerun("none"), now)
+        newest = choice.commits[-1].hash if choice and choice.commits else None
         measurements = list(_measurements(due, project, choice, builds, images))
 
         lineage = Lineage()
@@ -77,7 +92,8 @@ def make_plan(config: Config, folder: Folder, now: datetime, *, containers: bool
         return Plan(
             name=name,
             index=index,
-            lineage=replace(lineage, continuations=tuple(continuations(config))),
+            lineage=_as_configured(lineage, config, folder),
+            question=question_of(config, folder, newest, pinned.hash if pinned else None),
             selected=choice.commits if choice else [],
             deferred=sum(1 for _ in waiting),
             builds=builds.finish(),
@@ -90,7 +106,7 @@ def make_plan(config: Config, folder: Folder, now: datetime, *, containers: bool
 
 def survey(config: Config, folder: Folder, *, containers: bool = False) -> Plan:
     """A plan that measures nothing. It needs only the store, and uses the repository if it can."""
-    index, lineage = read_index(folder), Lineage()
+    index, lineage, pinned = read_index(folder), Lineage(), None
     if config.repo:
         with Repository(config.repo, folder) as repository:
             try:
@@ -100,9 +116,25 @@ def survey(config: Config, folder: Folder, *, containers: bool = False) -> Plan:
             if repository.mirror.exists and repository.branches:
                 branch = repository.branch(config.branch, "branch")
                 lineage = trace(repository, branch, index.commits_and_branches, config.first_parent)
+                with suppress(ConfigError):
+                    pinned = _pinned(config, repository)
     images = _images(config, folder, containers)
-    lineage = replace(lineage, continuations=tuple(continuations(config)))
-    return Plan(name_of(config, folder), index, lineage, images=images.due)
+    lineage = _as_configured(lineage, config, folder)
+    question = question_of(config, folder, None, pinned.hash if pinned else None)
+    return Plan(name_of(config, folder), index, lineage, question, images=images.due)
+
+
+def _as_configured(lineage: Lineage, config: Config, folder: Folder) -> Lineage:
+    rules, triage = tuple(continuations(config)), load_triage(config, folder)
+    return replace(lineage, continuations=rules, triage=triage)
+
+
+def _pinned(config: Config, repository: Repository | None) -> Commit | None:
+    if not (repository and config.baseline and config.baseline.revision):
+        return None
+    tip = repository.branches[repository.branch(config.branch, "branch")]
+    commit = repository.resolve(config.baseline.revision, "baseline.revision", tip)
+    return repository.graph.commits[commit]
 
 
 def _images(config: Config, folder: Folder, containers: bool) -> Images:

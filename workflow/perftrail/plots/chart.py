@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from perftrail.history.series import Point, Series, Stop
+from perftrail.model.environment import differences
 from perftrail.model.names import printable
 from perftrail.model.report import Status
 from perftrail.model.units import display_unit
 
 _MAX_TICKS = 6
+_MAX_BOUNDARIES = 20
 
 
 class Mark(NamedTuple):
@@ -39,6 +41,8 @@ class Chart:
     bands: list[Band]
     ticks: dict[int, str]
     stray_label: str
+    boundaries: list[int]
+    """The positions from which hardware or environment are new."""
 
 
 def chart_of(series: Series) -> Chart:
@@ -56,7 +60,23 @@ def chart_of(series: Series) -> Chart:
         bands=_bands(points),
         ticks={at: _tick(points[at].stop) for at in _tick_positions(len(points))},
         stray_label=_shortened(f"not on {series.branch}", 30),
+        boundaries=_boundaries(points),
     )
+
+
+def _boundaries(points: list[Point]) -> list[int]:
+    """None where they are so many that they would hide the series."""
+    measured = [(at, point.stop) for at, point in enumerate(points) if point.value is not None]
+    found = [
+        at
+        for (_, old), (at, new) in itertools.pairwise(measured)
+        if old.hardware != new.hardware
+        or (
+            old.environment is not new.environment
+            and differences([old.environment], [new.environment])
+        )
+    ]
+    return found if len(found) <= _MAX_BOUNDARIES else []
 
 
 def _mark(point: Point, size: float) -> Mark:

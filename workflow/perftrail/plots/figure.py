@@ -45,6 +45,9 @@ def render(chart: Chart) -> bytes:
         figure.text(0.02, 0.85, chart.subtitle, fontsize=8, color=GREY)
         _draw_bands(axes, chart)
         _draw_marks(axes, chart)
+        if between := [at - 0.5 for at in chart.boundaries]:
+            across = axes.get_xaxis_transform()
+            axes.vlines(between, 0, 1, GREY, "dotted", label="new environment", transform=across)
         axes.set_xlim(-0.5, len(chart.marks) - 0.5)
         axes.set_xticks(list(chart.ticks), list(chart.ticks.values()))
         axes.set_ylabel(chart.unit)
@@ -52,7 +55,7 @@ def render(chart: Chart) -> bytes:
             figure.legend(
                 loc="upper right",
                 bbox_to_anchor=(0.97, 0.92),
-                ncols=3,
+                ncols=4,
                 frameon=False,
                 fontsize=8,
                 columnspacing=1,

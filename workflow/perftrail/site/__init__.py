@@ -1,5 +1,6 @@
 """results/site: an index, and a page per machine. It opens from the file system."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -9,11 +10,13 @@ import jinja2
 from perftrail.disk import write_atomically
 from perftrail.history.series import CaseTrail, Series, Stop
 from perftrail.history.trail import Trail
+from perftrail.model.changes import Change
 from perftrail.model.names import file_name
 from perftrail.model.report import Status
 from perftrail.model.units import format_value
 
 _RECENT_RUNS = 30
+_MOST_CHANGES = 200
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class MachinePage:
         return [case for case in self.cases if case.is_failing]
 
 
-def render_site(trail: Trail, folder: Path) -> None:
+def render_site(trail: Trail, folder: Path, changes: Sequence[Change] = ()) -> None:
     machines = [
         MachinePage(name, [case for case in trail.cases if case.machine == name])
         for name in sorted({case.machine for case in trail.cases})
@@ -52,7 +55,19 @@ def render_site(trail: Trail, folder: Path) -> None:
     for machine in machines:
         page = templates.get_template("machine.html").render(shared, machine=machine)
         write_atomically(folder / machine.file, page)
-    index = templates.get_template("index.html").render(shared, damaged=trail.damaged)
+    links = {
+        (series.branch, series.key): f"{machine.file}#{case.anchor}"
+        for machine in machines
+        for case in machine.cases
+        for series in case.series
+    }
+    index = templates.get_template("index.html").render(
+        shared,
+        damaged=trail.damaged,
+        changes=changes[:_MOST_CHANGES],
+        links=links,
+        total=len(changes),
+    )
     write_atomically(folder / "index.html", index)
     for old in set(folder.glob("machine-*.html")) - {folder / machine.file for machine in machines}:
         old.unlink()

@@ -59,6 +59,27 @@ def write_history(invocation: Invocation) -> None:
     invocation.save("trail", write_history(invocation.folder, *invocation.load("outlook")))
 
 
+def find_changes(invocation: Invocation) -> None:
+    from perftrail.analysis.verdicts import find_changes, write_changes
+
+    _, lineage = invocation.load("outlook")
+    changes = find_changes(invocation.load("trail").cases, lineage, invocation.folder)
+    write_changes(changes, invocation.folder)
+    invocation.save("changes", changes)
+
+
+def gate(invocation: Invocation) -> None:
+    """Also on a night that measures and derives nothing, so it reads the store itself."""
+    from perftrail.analysis.verdicts import find_changes
+    from perftrail.gate.judge import judge
+    from perftrail.history.trail import read_cases
+
+    _, lineage = invocation.load("outlook")
+    cases = read_cases(invocation.folder, lineage)
+    changes = find_changes(cases, lineage, invocation.folder)
+    invocation.save("answer", judge(invocation.load("question"), cases, changes, lineage))
+
+
 def draw_plots(invocation: Invocation, threads: str) -> None:
     from perftrail.plots import draw_plots
 
@@ -76,7 +97,7 @@ def render_site(invocation: Invocation) -> None:
     from perftrail.site import render_site
 
     trail = invocation.load("trail")
-    render_site(trail, invocation.folder.site)
+    render_site(trail, invocation.folder.site, invocation.load("changes"))
     mark_current(invocation.folder, trail)
 
 
@@ -87,6 +108,8 @@ STEPS: dict[str, Callable[..., None]] = {
     "measure": measure,
     "release_build": release_build,
     "write_history": write_history,
+    "find_changes": find_changes,
+    "gate": gate,
     "draw_plots": draw_plots,
     "plot_telemetry": plot_telemetry,
     "render_site": render_site,

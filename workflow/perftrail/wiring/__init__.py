@@ -58,6 +58,9 @@ class Wiring:
         newer = [f"{self.jobs}/outlook.pickle"] if markers and night.start.executes else []
         return markers + newer
 
+    def answer(self, _: Wildcards) -> list[str]:
+        return [f"{self.jobs}/answer.pickle"] if self._night.config.gate else []
+
     # What a job needs
 
     def needs(self, wildcards: Wildcards) -> list[str]:
@@ -147,4 +150,4 @@ class Wiring:
 
 
 # These start Apptainer themselves, or need the user's credentials and paths.
-_ON_THE_HOST = ("prepare_image", "fetch_input", "build", "measure")
+_ON_THE_HOST = ("prepare_image", "fetch_input", "build", "measure", "gate")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from perftrail import locks
+from perftrail.analysis.words import open_changes
 from perftrail.config import as_typed, load_config
 from perftrail.config.expand import image_source
 from perftrail.disk import remove_tree
@@ -21,6 +22,8 @@ from perftrail.errors import (
     warn,
 )
 from perftrail.folder import Folder
+from perftrail.gate.render import table
+from perftrail.gate.rows import EXIT_FINE, EXIT_REGRESSION
 from perftrail.history.trail import is_current
 from perftrail.host import require_apptainer, require_slurm, require_tools
 from perftrail.images import apptainer
@@ -62,7 +65,7 @@ class Night:
     def _configure(self) -> None:
         settings, deployment = self._workflow.config_settings, self._workflow.deployment_settings
         overrides = as_typed(settings.config, sys.argv)
-        self._config = config = load_config(Path.cwd(), settings.configfiles, overrides)
+        self.config = config = load_config(Path.cwd(), settings.configfiles, overrides)
         arguments = deployment.apptainer_args if self.start.uses_apptainer else ""
         self._invocation = Invocation.new(
             self.folder, self._now, config.deadline, apptainer.parse_arguments(arguments or "")
@@ -85,15 +88,15 @@ class Night:
                 self._claim = claim(self.folder)
                 cancel_orphans(self.folder)
             if start.targets == {"site"}:
-                plan = survey(self._config, self.folder, containers=start.uses_apptainer)
+                plan = survey(self.config, self.folder, containers=start.uses_apptainer)
             else:
                 plan = make_plan(
-                    self._config, self.folder, self._now, containers=start.uses_apptainer
+                    self.config, self.folder, self._now, containers=start.uses_apptainer
                 )
             if start.executes:
                 self._require_programs(plan)
         unused = unused_settings(
-            plan, self._config, containers=start.uses_apptainer, is_local=not start.is_on_cluster
+            plan, self.config, containers=start.uses_apptainer, is_local=not start.is_on_cluster
         )
         for problem in (*plan.index.damaged, *unused):
             warn(problem)
@@ -123,8 +126,10 @@ class Night:
         sweep(self.folder, plan)
         self._alive = locks.hold(self._invocation.alive)
         publish_plan(self._invocation, plan)
+        if self.config.gate:
+            self._invocation.save("question", plan.question)
         if self.start.measures and not plan.measurements:
-            print(nothing_due(plan, self._config), flush=True)
+            print(nothing_due(plan, self.config), flush=True)
         self._dispatcher = Dispatcher(
             self._invocation, self._markers, is_on_cluster=self.start.is_on_cluster
         )
@@ -160,10 +165,18 @@ class Night:
         raise KeyboardInterrupt
 
     def on_success(self) -> None:
-        if self._has_begun:
-            self._close([])
-            if is_work_left(self._invocation):
-                raise SystemExit(EXIT_WORK_LEFT)
+        if not self._has_begun:
+            return
+        self._close([])
+        code = EXIT_FINE
+        if (self._invocation.path / "answer.pickle").exists():
+            answer = self._invocation.load("answer")
+            print(f"\n{table(answer)}", flush=True)
+            code = answer.exit_code
+        if code != EXIT_REGRESSION and is_work_left(self._invocation):
+            code = EXIT_WORK_LEFT
+        if code:
+            raise SystemExit(code)
 
     def on_error(self) -> None:
         """Some job was lost, which blocks the rules that derive. Show what exists all the same."""
@@ -186,6 +199,8 @@ class Night:
             lines += closing_summary(self._invocation, self.plan)
         elif "builds" in self.start.targets:
             lines += builds_summary(self._invocation, self.plan)
+        if self.start.derives:
+            lines += open_changes(self.folder, self.plan.lineage.branch)
         if self.start.derives and self.folder.front_page.exists():
             lines.append(f"Site: {self.folder.front_page}")
         print("", *lines, sep="\n", flush=True)

@@ -22,6 +22,9 @@ select: latest
 #   8-GPU: {gpus: 8, gpu_model: h100, partition: gpu, batch: all, max_jobs: 2}
 # deadline: 8h         # then start nothing new, and report what exists
 
+# baseline: {revision: v1.0}   # catches slow creep
+# gate: true           # exit with 1 on a regression, and 3 if results are missing
+
 # Commands run in the built tree. Each gives wall_time, user_time, system_time and peak_memory.
 benchmarks:
   - name: example      # works in any repository: replace it with your own

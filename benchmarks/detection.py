@@ -1,0 +1,139 @@
+"""The figures of docs/statistics.md: `python benchmarks/detection.py DATA`.
+
+DATA holds labelled series (dev.jsonl, injected-dev.jsonl) and their scorer (score.py).
+"""
+
+import importlib
+import math
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from perftrail.analysis.steps import PENALTY, find_steps
+
+PENALTIES = [round(0.9 + 0.05 * step, 2) for step in range(14)]
+FOLDS, MARGIN, MOST_FALSE_ALARMS = 5, 5, 0.2
+
+
+def predict(data: list[dict], penalty: float) -> dict[str, list[int]]:
+    steps = {series["id"]: find_steps(series["values"], penalty) for series in data}
+    return {key: [one.index for one in its if not one.is_suspected] for key, its in steps.items()}
+
+
+def show(scorer, data: list[dict], predictions: dict[str, list[int]]) -> None:
+    for source, score in scorer.by_source(data, predictions).items():
+        print(
+            f"  {source:9} precision {score.precision:.3f}, recall {score.recall:.3f}, "
+            f"F1 {score.f1:.3f}, false alarms per 1,000 points {score.fa_per_1000:.2f}"
+        )
+
+
+def cross_validated(scorer, data: list[dict]) -> dict[str, list[int]]:
+    """The penalty is chosen on four fifths of the benchmarks and traces, and used on the rest."""
+    tried = {penalty: predict(data, penalty) for penalty in PENALTIES}
+    folds = {s["id"]: zlib.crc32(re.split("@|-py", s["id"])[0].encode()) % FOLDS for s in data}
+    predictions = {}
+    for fold in range(FOLDS):
+        rest = [series for series in data if folds[series["id"]] != fold]
+        scores = {penalty: scorer.by_source(rest, found) for penalty, found in tried.items()}
+        quiet = (one for one in scores if scores[one]["injected"].fa_per_1000 <= MOST_FALSE_ALARMS)
+        best = max(quiet, key=lambda one: scores[one]["injected"].f1 + scores[one]["rtt"].f1)
+        predictions |= {key: found for key, found in tried[best].items() if folds[key] == fold}
+    return predictions
+
+
+def replay(data: list[dict]) -> None:
+    """Each series grows by one point a night."""
+    delays: dict[str, list[tuple[float, float]]] = {"under 3": [], "3 to 5": [], "over 5": []}
+    nights = suspicions = alarms = 0
+    for series in data:
+        values, (labels,) = series["values"], series["labels"].values()
+        seen = [find_steps(values[:end]) for end in range(1, len(values) + 1)]
+        if not labels:
+            nights += len(values)
+            suspicions += sum(step.is_suspected for steps in seen for step in steps)
+            places = sorted({s.index for steps in seen for s in steps if not s.is_suspected})
+            alarms += sum(
+                b - a > MARGIN for a, b in zip([-math.inf, *places], places, strict=False)
+            )
+        logs = np.log(values)
+        noise = np.median(np.abs(logs[2:] - logs[:-2]))
+        for label, factor in zip(labels, series.get("injected_factors") or (), strict=False):
+            near = [[s for s in steps if abs(s.index - label) <= MARGIN] for steps in seen[label:]]
+            first = next((n for n, steps in enumerate(near, 1) if steps), math.inf)
+            sure = (n for n, steps in enumerate(near, 1) if any(not s.is_suspected for s in steps))
+            size = abs(math.log(factor)) / noise
+            kind = "under 3" if size < 3 else "3 to 5" if size < 5 else "over 5"
+            delays[kind].append((first, next(sure, math.inf)))
+    for kind, pairs in delays.items():
+        shown, detected = zip(*pairs, strict=True)
+        print(
+            f"  {kind} times the noise: {len(pairs)} steps, "
+            f"{shown.count(1) / len(pairs):.0%} shown the first night, "
+            f"median night detected {statistics.median(detected):g}, "
+            f"never {detected.count(math.inf) / len(pairs):.0%}"
+        )
+    print(
+        f"  without a step, per 1,000 of {nights:,} nights: {1000 * suspicions / nights:.1f} "
+        f"suspected, {1000 * alarms / nights:.1f} detected for a night or more"
+    )
+
+
+def speed() -> None:
+    generator = random.Random(1)
+
+    def series(length: int, steps: int) -> list[float]:
+        every = length // (steps + 1) + 1
+        return [generator.lognormvariate(at // every % 2 / 10, 0.02) for at in range(length)]
+
+    many = [series(365, number % 3) for number in range(1000)]
+    print(f"  1,000 series of 365, with 0 to 2 steps: {fastest(lambda: [*map(find_steps, many)])}")
+    with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
+        rows = (f"b{number},{value}\n" for number, its in enumerate(many) for value in its)
+        print("benchmark,value\n", *rows, sep="", file=file, flush=True)
+        command = [sys.executable, "-m", "perftrail", "detect", file.name, "--json"]
+        whole = fastest(lambda: subprocess.run(command, check=True, capture_output=True))
+        print(f"  the same through `perftrail detect`: {whole}")
+    for length in (1000, 10_000, 100_000):
+        values = series(length, length // 500)
+        print(f"  one of {length:,}, a step every 500: {fastest(lambda v=values: find_steps(v))}")
+
+
+def fastest(work) -> str:
+    times = []
+    for _ in range(3):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return f"{min(times):.3f} s"
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    sys.path.insert(0, sys.argv[1])
+    scorer = importlib.import_module("score")
+    injected = scorer.load(Path(sys.argv[1], "injected-dev.jsonl"))
+    data = scorer.load(Path(sys.argv[1], "dev.jsonl")) + [
+        s | {"source": "injected"} for s in injected
+    ]
+    print("As shipped")
+    show(scorer, data, predict(data, PENALTY))
+    print("With the penalty cross-validated")
+    show(scorer, data, cross_validated(scorer, data))
+    print("Night by night")
+    replay(injected)
+    print("Speed, the best of three")
+    speed()
+
+
+if __name__ == "__main__":
+    main()

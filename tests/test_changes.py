@@ -1,0 +1,201 @@
+from dataclasses import replace
+
+import pytest
+
+from perftrail.model.report import Flag, Image, Suite
+from perftrail.plots.chart import chart_of
+from tests.helpers import entry
+from tests.story import level
+
+
+def test_a_change_names_its_range_and_a_lone_candidate_is_the_culprit(story):
+    story.add(level(1, 6)).add(level(2, 1), every=3).add(level(2, 5)).add(level(0.5, 4))
+    slower, faster = story.changes()
+    assert (slower["kind"], slower["state"], slower["culprit"]) == ("regression", "recovered", None)
+    assert (slower["before_commit"], slower["candidates"]) == (story.commits[5], story.commits[6:9])
+    assert slower["ratio"] == pytest.approx(2, rel=0.02)
+    assert (faster["kind"], faster["culprit"]) == ("improvement", story.commits[14])
+    assert (faster["benchmark"], faster["params"], faster["branch"]) == ("bench/t", {}, "main")
+
+
+def test_a_spike_is_suspected_until_a_later_run_or_a_repeat_tells(story):
+    story.add([*level(1, 8), 2])
+    assert story.outline() == [(8, "regression", "suspected")]
+    assert story.changes()[0]["culprit"] is None
+    assert story.add([1], commit=story.commits[8]).outline() == []
+    (suspected,) = story.add([*level(1, 12), 2]).changes()
+    (detected,) = story.add([2], commit=story.commits[-1]).changes()
+    assert (detected["state"], detected["id"]) == ("detected", suspected["id"])
+
+
+def test_direction_belongs_to_the_metric_and_zero_has_no_ratio(story):
+    story.add([{"t": 0, "z": 0}] * 5 + [{"t": 4, "z": 0}] * 3, unit="1/s")
+    (change,) = story.changes()
+    assert (change["kind"], change["before"], change["after"], change["ratio"]) == (
+        "improvement",
+        0,
+        4,
+        None,
+    )
+
+
+def test_only_a_full_recovery_counts_and_every_step_is_shown(story):
+    story.add(level(1, 8) + level(2, 8) + level(3, 8) + level(2, 8) + level(1.5, 8))
+    states = [state for _, kind, state in story.outline() if kind == "regression"]
+    assert (len(story.outline()), states) == (4, ["detected", "recovered"])
+
+
+def definition(template):
+    return replace(template.case, definition="other")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        (
+            {"system": {"gpu_driver": "550"}},
+            {"system": {"gpu_driver": "570"}},
+            "GPU driver 550 -> 570",
+        ),
+        ({"system": {"kernel": "6.1"}}, {"system": {"kernel": "6.8"}}, "kernel 6.1 -> 6.8"),
+        ({}, {"image": Image("a.sif", "sha256:2")}, "image"),
+        (
+            {"suite": Suite("s", "main", "a" * 40)},
+            {"suite": Suite("s", "main", "b" * 40)},
+            "suite revision aaaaaaaa -> bbbbbbbb",
+        ),
+        ({}, {"case": definition}, "benchmark definition"),
+        ({}, {"flags": (Flag.THROTTLED,)}, "the GPU was throttled"),
+    ],
+)
+def test_a_step_that_comes_with_another_environment_blames_no_commit(story, old, new, named):
+    (change,) = story.add(level(1, 5), **old).add(level(2, 3), **new).changes()
+    assert (change["state"], change["environment"], change["culprit"]) == (
+        "environment",
+        [named],
+        None,
+    )
+    assert named in change["reason"]
+
+
+def test_an_environment_that_changed_at_another_time_or_all_the_time_excuses_nothing(story):
+    for at, value in enumerate(level(1, 8) + level(2, 4)):
+        flags = (Flag.THROTTLED,) if at == 8 else ()
+        story.add([value], system={"kernel": str(at % 2), "gpu_driver": str(at > 5)}, flags=flags)
+    assert story.outline() == [(8, "regression", "detected")]
+
+
+def test_the_same_commit_is_not_blamed_for_getting_slower_and_a_boundary_is_marked(story):
+    story.add(level(1, 3)).add(level(1, 3), system={"kernel": "new"})
+    story.add(level(2, 3), commit=story.commits[-1], system={"kernel": "new"})
+    (change,) = story.changes()
+    assert (change["state"], change["candidates"]) == ("environment", [])
+    assert chart_of(story.project.trail().series[0]).boundaries == [3]
+
+
+def test_runs_on_different_hardware_are_never_compared(story):
+    story.add(level(1, 6), system={"cpu": "old"}).add(level(3, 6), system={"cpu": "new"})
+    assert story.outline() == []
+    for _ in range(3):
+        story.add([2], system={"cpu": "old"}).add([6], system={"cpu": "new"})
+    assert [kind for _, kind, _ in story.outline()] == ["regression"]
+
+
+def test_what_starts_failing_is_reported_once_and_a_lone_failure_is_forgotten(story):
+    fine = {"a": 1, "b": 1}
+    story.add([fine, "build_failed", fine, "failed", "timeout", fine, {"a": 1, "b": "failed"}])
+    assert story.outline() == [(3, "failure", "recovered"), (6, "failure", "detected")]
+    assert [change["benchmark"] for change in story.changes()] == ["bench", "bench/b"]
+
+
+def test_changes_of_one_range_are_grouped_and_the_worst_group_is_first(story, cli):
+    story.add(
+        [{"a": 1, "b": 1, "c": 1}] * 4
+        + [{"a": 2, "b": 2, "c": 1}] * 4
+        + [{"a": 2, "b": 2, "c": 9}] * 4
+    )
+    a, b, c = story.changes()
+    assert a["group"] == b["group"] != c["group"]
+    told = cli("status").partition("Regressed\n")[2].partition("\n\n")[0].splitlines()
+    assert [line.split()[0] for line in told] == ["At", c["id"], "At", a["id"], b["id"]]
+
+
+def test_a_change_keeps_its_id_when_a_backfill_narrows_it(story):
+    story.add(level(1, 5)).add([2], every=10).add(level(2, 3))
+    (wide,) = story.changes()
+    (narrow,) = story.add([1], commit=story.commits[8]).add([2], commit=story.commits[9]).changes()
+    assert (narrow["id"], narrow["culprit"]) == (wide["id"], story.commits[9])
+
+
+def test_a_decision_is_kept_in_a_file_of_its_own_and_outlives_all_that_is_derived(
+    story, cli, project
+):
+    story.add(level(1, 5)).add([2], every=10).add(level(2, 3))
+    (change,) = story.changes()
+    (project.root / "config/triage.yaml").write_text("# ours\n")
+    cli("ack", change["id"][:5], "--note", 'safer: "yes"\n#1 é')
+    assert project.lines("config/triage.yaml")[0] == "# ours"
+    assert "acknowledged regression" in project.folder.front_page.read_text()
+    project.folder.change_memory.unlink()
+    story.add([1], commit=story.commits[8]).add([2], commit=story.commits[9]).add(level(4, 3))
+    old, new = story.changes()
+    assert (old["id"], old["state"], old["note"]) == (
+        change["id"],
+        "acknowledged",
+        'safer: "yes"\n#1 é',
+    )
+    assert new["state"] == "detected"
+    cli("ack", old["id"], "--not-real")
+    assert story.changes()[0]["state"] == "dismissed"
+    assert "there is no change 'ffff'" in cli("ack", "ffff", expect=2)
+
+
+def test_dismissing_a_spike_does_not_dismiss_the_step_that_follows(story, cli):
+    (spike,) = story.add([*level(1, 25), 2]).changes()
+    cli("ack", spike["id"], "--not-real")
+    assert story.add([1, 1, *level(2, 5)]).outline() == [(28, "regression", "detected")]
+
+
+def test_a_run_can_be_excluded_and_series_muted_or_given_a_minimum_effect(story, cli):
+    story.add(
+        [{"a": 1, "b": 1, "c": 1}] * 5
+        + [{"a": 1.1, "b": 1.1, "c": 1}] * 3
+        + [{"a": 1.1, "b": 1.1, "c": 5}]
+    )
+
+    def left():
+        return [change["benchmark"][-1] for change in story.changes()]
+
+    assert left() == ["a", "b", "c"]
+    cli("ack", story.changes()[-1]["id"], "--exclude")
+    cli("ack", "bench/*", "--min-effect", "5%")
+    assert left() == ["a", "b"]
+    cli("ack", "*/a", "--mute")
+    assert left() == ["b"]
+    assert "fits no series" in cli("ack", "bnch", "--mute")
+    cli("ack", "bench", "--min-effect", "0.2")
+    assert left() == []
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("mute: x", "must be a list"),
+        ("- mute: x\n- mut: y", "line 2: mut: unknown key. Did you mean 'mute'?"),
+        ("- {series: x, min_effect: 5}", "'5' is not a share"),
+        ("- series: x", "needs `change`, `exclude`, `mute`, or `series` with `min_effect`"),
+    ],
+)
+def test_a_mistake_in_the_triage_file_is_named(project, repo, cli, content, message):
+    repo.commit()
+    (project.root / "config/triage.yaml").write_text(content)
+    assert message in cli("check", expect=2)
+
+
+def test_only_watched_series_are_judged(story):
+    story.configure(benchmarks=[entry(watch="a")])
+    story.add(
+        [{"a": 1, "b": 1}] * 4 + [{"a": 2, "b": 2}] * 3,
+        case=lambda t: replace(t.case, watch=("a",)),
+    )
+    assert [change["benchmark"] for change in story.changes()] == ["bench/a"]

@@ -1,0 +1,184 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.helpers import entry, writes
+from tests.story import level
+
+
+@pytest.fixture
+def gate(cli):
+    def rows(expect, *options):
+        answer = json.loads(cli("gate", "--json", *options, expect=expect))
+        assert answer["exit_code"] == expect
+        return [(row["verdict"], row["benchmark"], row["reason"]) for row in answer["rows"]]
+
+    return rows
+
+
+@pytest.fixture
+def limit(story, project):
+    def write(content, **keys):
+        (project.root / "b.yaml").write_text(content)
+        story.configure(baseline={"file": "b.yaml", **keys})
+
+    return write
+
+
+def test_an_open_regression_fails_until_it_is_settled_and_a_suspected_one_cannot_tell(
+    story, gate, cli
+):
+    story.add([1])
+    assert gate(0) == [("new", "bench/t", "has no earlier result")]
+    story.add([*level(1, 6), 2])
+    assert gate(3)[0][2].startswith("suspected at")
+    story.add([2])
+    assert [row[0] for row in gate(1)] == ["regression"]
+    gate(0, "--commit", story.commits[3])
+    cli("ack", "all")
+    gate(0)
+
+
+def test_what_failed_or_is_missing_never_passes(story, gate, repo):
+    assert "has not been measured" in gate(3)[0][2]
+    story.add([{"a": 1, "b": 1}, {"a": 1, "c": 1}])
+    assert [row[:2] for row in gate(3)] == [
+        ("unknown", "bench/b"),
+        ("new", "bench/c"),
+        ("ok", "bench/a"),
+    ]
+    for bad in ("build_failed", {"a": 1, "c": 1, "d": "failed"}, "skipped"):
+        story.add([bad])
+        gate(3)
+    story.add([{"a": 1}] * 2)
+    gate(0)
+    repo.commit()
+    assert "has not been measured at" in gate(3)[0][2]
+
+
+def test_slow_creep_is_caught_against_a_pinned_release(story, gate):
+    story.add([1 + 0.004 * at for at in range(4)])
+    story.configure(baseline={"revision": story.commits[0], "threshold": "10%"}, min_effect="20%")
+    assert gate(0)[0][2].startswith("within 10% of")
+    story.add([1 + 0.004 * at for at in range(4, 30)])
+    assert (story.changes(), gate(1)[0][0]) == ([], "regression")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "verdict"),
+    [
+        ([2, 2], [1, 1], 3, "unknown"),
+        ([1], [2], 3, "unknown"),
+        ([2, 2.1, 2], [1, 1.1, 1], 0, "improved"),
+        ([1, 1.1, 1], [2, 2.1, 2], 1, "regression"),
+        ([1, 0.2, 3], [1.2, 0.3, 3], 3, "unknown"),
+    ],
+)
+def test_a_revision_is_compared_only_with_enough_samples(story, gate, old, new, code, verdict):
+    story.add([old, new]).configure(baseline={"revision": "HEAD~1"})
+    assert gate(code)[0][0] == verdict
+
+
+def test_a_pinned_revision_is_measured_once_and_never_compared_across_hardware(
+    story, gate, project
+):
+    story.add([1], every=3).configure(baseline={"revision": story.commits[0]})
+    assert [job.commit.hash for job in project.plan().measurements] == story.commits[:1]
+    assert "nothing could be compared" in gate(3)[0][2]
+    story.add([1], commit=story.commits[0], system={"cpu": "other"})
+    assert [job.commit.hash for job in project.plan(rerun="all").measurements] == story.commits[2:]
+    assert "measured on other hardware" in gate(3)[0][2]
+
+
+@pytest.mark.parametrize(
+    ("item", "code", "reason"),
+    [
+        ("value: 2, unit: ms, threshold: 30%", 0, "within 30%"),
+        ("value: 2, unit: ms, threshold: 0.29", 1, "beyond 29%"),
+        ("value: 0, unit: ms", 1, "beyond 5%"),
+        ("value: 9, unit: s", 0, "not worse"),
+        ("value: .nan, unit: ms", 3, "not a number"),
+        ("unit: ms", 3, "not a number"),
+        ("value: 9, unit: MB", 3, "has 's', but its baseline 'B'"),
+        ("value: 9", 3, "its baseline no unit"),
+        ("value: 9, unit: s, threshold: 30", 3, "is not a share"),
+        ("value: 9, unit: s, treshold: 1%", 3, "Did you mean 'threshold'"),
+        ("value: 9, unit: s, hardware: Z80", 3, "its baseline on Z80"),
+        ("value: 9, unit: s, metric: other", 3, "has no result"),
+    ],
+)
+def test_a_file_of_limits(story, gate, limit, item, code, reason):
+    story.add([2.6], unit="ms")
+    limit(f"- {{benchmark: bench/t, {item}}}")
+    assert reason in gate(code)[0][2]
+
+
+@pytest.mark.parametrize("content", [None, "", "{", "other_id: {value: {baseline_ms: 1}}"])
+def test_a_baseline_that_is_absent_or_fits_nothing_cannot_tell(
+    story, gate, limit, project, content
+):
+    story.add([1])
+    limit(content or "")
+    if content is None:
+        (project.root / "b.yaml").unlink()
+    assert gate(3)[0][:2] == ("unknown", "baseline b.yaml")
+
+
+def test_openxlas_form_is_mapped_by_a_template(story, gate, limit):
+    story.add([{"t": 0.0026, "u": 9}])
+    xla = """{ # as the registry's generator names them
+      "t_default_nightly": {"value" : {"baseline_ms": %s, "threshold": 0.30 # 30%% at most
+      }},
+      "t_b200_nightly": {"value": {"baseline_gb": 1, "threshold": 0.1}}}"""
+    limit(xla % 2, id="{name}_{machine}_{schedule}")
+    assert [row[0] for row in gate(0)] == ["removed", "no baseline", "ok"]
+    limit(xla % 1.9, id="{name}_{machine}_{schedule}")
+    gate(1)
+
+
+def test_a_baseline_is_written_from_a_commit_and_keeps_its_thresholds(story, gate, cli, project):
+    story.add([{"é: #1": 1, "b": 1}, {"é: #1": 1.5, "b": 1}])
+    cli("baseline", "HEAD~1", "--threshold", "20%")
+    story.configure(baseline={"file": "baseline.yaml"})
+    assert gate(1)[0] == ("regression", "bench/é: #1", "beyond 20% of its baseline")
+    assert "Wrote 2 values" in cli("baseline")
+    assert {row[2] for row in gate(0)} == {"within 20% of its baseline"}
+    assert "there is no result to write" in cli("baseline", "HEAD~2", expect=2)
+    (project.root / "baseline.yaml").write_text("x: {m: {baseline_ms: 1}}")
+    assert "would be lost" in cli("baseline", expect=2)
+
+
+def test_every_format_keeps_a_name_inert(story, cli):
+    name = "<b>|@all\x1b\n::error x=%0A,"
+    story.add([{name: 1}] * 4 + [{name: 2}] * 2)
+    told = {
+        one: cli("gate", "--format", one, expect=1)
+        for one in ("table", "markdown", "junit", "github")
+    }
+    assert not any("\x1b" in text or "\n::error x" in text for text in told.values())
+    assert "1.00 s -> 2.00 s (+100%)" in told["table"]
+    assert r"| bench/\<b\>\|@&#8203;all" in told["markdown"]
+    suite = ElementTree.fromstring(told["junit"])[0]
+    assert (suite.get("failures"), suite[0][0].tag) == ("1", "failure")
+    assert told["github"].startswith(
+        "::error title=regression%3A bench/<b>|@all  %3A%3Aerror x=%250A%2C::"
+    )
+
+
+@pytest.mark.slow
+def test_as_the_last_step_it_gives_its_exit_code_after_the_site_and_again_on_a_quiet_night(
+    project, repo
+):
+    repo.commit()
+    (project.root / "b.yaml").write_text("- {benchmark: bench/n, value: 1}")
+    command = writes('[{{"name": "n", "value": \'$(cat n)\'}}]')
+    project.configure(gate=True, baseline={"file": "b.yaml"}, benchmarks=[entry(command)])
+    assert "The gate passes" in project.perftrail("run")
+    repo.commit()
+    assert "The gate fails" in project.perftrail("run", expect=1)
+    assert [row["value"] for row in project.history("value")] == ["1.0", "2.0"]
+    assert "The gate fails" in project.snakemake(expect=1)
+    project.perftrail("run", "site")
+    (project.root / "b.yaml").unlink()
+    assert "The gate cannot tell" in project.perftrail("run", expect=3)

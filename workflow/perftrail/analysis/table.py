@@ -1,0 +1,56 @@
+"""Reading series from any CSV file with `benchmark` and `value` columns."""
+
+import csv
+import io
+import math
+from itertools import islice
+from operator import itemgetter
+from pathlib import Path
+
+from perftrail.formats.table import Table, read_table
+from perftrail.formats.text import FormatError, decode
+from perftrail.model.report import Status
+
+_ALSO_OF_A_SERIES = ("machine", "variant", "params", "metric")
+_HEAD_LINES = 60
+
+
+def read_series(path: Path) -> tuple[list[str], dict[tuple[str, ...], list[float]]]:
+    """The columns that tell series apart, and each series' values in row order. NaN is a gap.
+
+    Only the head goes through the forgiving reader of tables, which is too slow for a million rows.
+    """
+    text = decode(path.read_bytes())
+    head = "".join(islice(io.StringIO(text), _HEAD_LINES))
+    table = read_table(head, ("benchmark", "value"), is_head=len(head) < len(text))
+    if missing := [key for key in ("benchmark", "value") if key not in table.keys]:
+        raise FormatError(f"line {table.header.line}: has no column `{missing[0]}`. Add it.")
+    keys = ["benchmark", *(key for key in _ALSO_OF_A_SERIES if key in table.keys)]
+    pick = itemgetter(*(table.columns[table.keys.index(key)] for key in ("value", *keys)))
+    lines = islice(io.StringIO(text), table.header.line, None)
+    rows = csv.reader(lines, delimiter=table.separator, skipinitialspace=True)
+    width = len(table.raw_header)
+    series: dict[tuple[str, ...], list[float]] = {}
+    as_written: dict[tuple[str, ...], list[float]] = {}
+    try:
+        for row in rows:
+            try:
+                cells = pick(row)
+                if len(row) != width:
+                    raise ValueError
+                as_written[cells[1:]].append(float(cells[0]))
+            except (IndexError, KeyError, ValueError):
+                line = table.header.line + rows.line_num
+                if cells := pick(row) if table.is_data(row, line) else ():
+                    values = series.setdefault(tuple(map(str.strip, cells[1:])), [])
+                    values.append(_value(cells[0].strip(), line, table))
+                    as_written[cells[1:]] = values
+    except csv.Error as error:
+        raise FormatError(
+            f"line {table.header.line + rows.line_num}: not valid CSV ({error})"
+        ) from None
+    return keys, series
+
+
+def _value(cell: str, line: int, table: Table) -> float:
+    return math.nan if cell.lower() in tuple(Status) else table.number(cell, line)

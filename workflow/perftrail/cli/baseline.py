@@ -1,0 +1,82 @@
+"""`perftrail baseline`."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from perftrail.cli.options import add_configuration, open_folder, share
+from perftrail.cli.view import View, look, resolve
+from perftrail.disk import write_atomically
+from perftrail.errors import UserError, warn
+from perftrail.formats.text import FormatError
+from perftrail.gate.judge import newest_commit, points_of, runs_at, trails_of
+from perftrail.gate.levels import level_of
+from perftrail.gate.limits import Limit, as_yaml, read_limits
+from perftrail.summary import count
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "revision", nargs="?", metavar="REVISION", help="default: the newest measured"
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, help="default: `baseline.file`, or baseline.yaml"
+    )
+    parser.add_argument("--threshold", type=share, help="such as 10%%; default: as before")
+    add_configuration(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    config, folder = open_folder(arguments)
+    view = look(config, folder)
+    commit = arguments.revision and resolve(arguments.revision, "REVISION", config, folder)
+    commit = commit or newest_commit(list(trails_of(view.cases, view.plan.lineage, None).values()))
+    configured = view.plan.question.baseline
+    file = arguments.output or (configured and configured.file) or folder.root / "baseline.yaml"
+    limits = {limit.key: limit for limit in _existing(file)}
+    found = list(_limits(view, commit))
+    if not found:
+        remedy = f"perftrail run --config select=hash={commit[:12]}" if commit else "perftrail run"
+        raise UserError(f"there is no result to write. Measure first: {remedy}")
+    for limit in found:
+        before = limits[limit.key].threshold if limit.key in limits else None
+        threshold = before if arguments.threshold is None else arguments.threshold
+        limits[limit.key] = replace(limit, threshold=threshold)
+    heading = f"Written by `perftrail baseline`{f' from {commit}' if commit else ''}."
+    try:
+        write_atomically(file, as_yaml(list(limits.values()), heading))
+    except OSError as error:
+        raise UserError(
+            f"cannot write {file}: {error.strerror}. Choose another --output."
+        ) from None
+    print(f"Wrote {count(len(found), 'value')} to {file}.")
+    if not configured:
+        print(f"To check against it, configure `baseline: {{file: {file.name}}}`.")
+    return 0
+
+
+def _existing(file: Path) -> list[Limit]:
+    """Their thresholds are kept, and so are the series that this commit has no result for."""
+    try:
+        limits = read_limits(file) if file.exists() and file.stat().st_size else []
+    except FormatError as error:
+        raise UserError(f"{file} {error} Move it away, or choose another --output.") from None
+    if any(limit.is_by_id or limit.problem for limit in limits):
+        raise UserError(f"{file} has items that would be lost. Choose another --output.")
+    return limits
+
+
+def _limits(view: View, commit: str | None) -> Iterator[Limit]:
+    lineage = view.plan.lineage
+    trails = trails_of(view.cases, lineage, commit)
+    for spec in view.plan.question.cases:
+        trail = trails.get(spec.key(None)[1:])
+        stops = runs_at(trail, commit, lineage)
+        watched = (series for series in trail.series if series.is_watched) if trail else ()
+        levels = [(one, level) for one in watched if (level := level_of(points_of(one, stops)))]
+        if not levels:
+            warn(f"{spec.label} has no result on {spec.machine}, variant {spec.variant}.")
+        for one, level in levels:
+            names = (one.benchmark, one.metric, one.params, one.machine, one.variant)
+            yield Limit(*names, value=level.value, unit=one.unit, hardware=level.hardware)

@@ -1,0 +1,154 @@
+"""The triage file: a YAML list that people and `perftrail ack` both add to."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from perftrail import locks
+from perftrail.config.document import parse_yaml
+from perftrail.config.load import explain
+from perftrail.config.schema import Config
+from perftrail.config.section import Section
+from perftrail.config.values import AnyValue, Name, Share, Text, text
+from perftrail.disk import write_atomically
+from perftrail.errors import UserError
+from perftrail.folder import Folder
+from perftrail.formats.text import FormatError, decode
+from perftrail.model.changes import Kind, SeriesKey, State
+from perftrail.model.names import params_json
+from perftrail.model.triage import SeriesRule, Sighting, Triage
+
+DECISIONS = {"accepted": State.ACKNOWLEDGED, "not-real": State.DISMISSED}
+_HEADING = "# Decisions on changes and series. Keep this file in git; `perftrail ack` adds to it.\n"
+
+
+class _Item(Section):
+    note: Text = ""
+    date: Text = ""
+
+
+class _Decision(_Item):
+    change: Name
+    decision: Literal["accepted", "not-real"]
+    kind: Kind
+    benchmark: Name
+    params: dict[str, AnyValue] = Field(default_factory=dict)
+    metric: Name
+    machine: Name = "default"
+    variant: Name = "default"
+    after: Name
+    up_to: Name
+    shift: Annotated[float, BeforeValidator(text)] | None = None
+    runs: int = 0
+
+
+class _Exclusion(_Item):
+    exclude: Name
+
+
+class _Rule(_Item):
+    mute: Name | None = None
+    series: Name | None = None
+    min_effect: Share | None = None
+    machine: Name = "*"
+    variant: Name = "*"
+
+    @model_validator(mode="after")
+    def _one_form(self) -> "_Rule":
+        if bool(self.mute) == bool(self.series) or bool(self.mute) == (self.min_effect is not None):
+            raise ValueError("needs `change`, `exclude`, `mute`, or `series` with `min_effect`.")
+        return self
+
+
+def triage_file(config: Config, folder: Folder) -> Path:
+    return folder.root / Path(config.triage).expanduser()
+
+
+def load_triage(config: Config, folder: Folder) -> Triage:
+    file = triage_file(config, folder)
+    items = _parse(_text_of(file), file)
+    rules = (
+        SeriesRule(one.mute or one.series or "", one.machine, one.variant, one.min_effect)
+        for one in items
+        if isinstance(one, _Rule)
+    )
+    return Triage(
+        decisions=tuple(_sighting(one) for one in items if isinstance(one, _Decision)),
+        excluded=tuple(one.exclude for one in items if isinstance(one, _Exclusion)),
+        rules=(SeriesRule("*", min_effect=config.min_effect), *rules),
+    )
+
+
+def append(items: list[dict[str, Any]], config: Config, folder: Folder) -> None:
+    """As text at the end, so that comments and layout stay."""
+    file = triage_file(config, folder)
+    with locks.hold(folder.work / "triage.lock"):
+        old = _text_of(file)
+        is_blank = not _parse(old, file)
+        kept = "".join(f"{line}\n" for line in old.splitlines() if not is_blank or "#" in line[:1])
+        new = (kept or _HEADING) + "".join(map(_as_yaml, items))
+        _parse(new, file)  # fails if the file is not a plain list at the margin
+        write_atomically(file.resolve(), new)
+
+
+def _as_yaml(item: dict[str, Any]) -> str:
+    lines = (f"{key}: {_scalar(value)}" for key, value in item.items())
+    return "\n- " + "\n  ".join(lines) + "\n"
+
+
+def _scalar(value: object) -> str:
+    if isinstance(value, str) and value.isprintable():
+        return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=10**6)[
+            1:-2
+        ]
+    return json.dumps(value, ensure_ascii=not str(value).isprintable())
+
+
+def _text_of(file: Path) -> str:
+    try:
+        return decode(file.read_bytes())
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise UserError(f"{file} cannot be read: {error.strerror}.") from None
+    except FormatError as error:
+        raise UserError(f"{file}: {error}") from None
+
+
+def _parse(content: str, file: Path) -> list[_Item]:
+    try:
+        document = parse_yaml(content)
+    except FormatError as error:
+        raise UserError(f"{file}: {error}") from None
+    if not isinstance(document.data, list | None):
+        raise UserError(f"{file} must be a list. Start each item with '- ' at the margin.")
+    items: list[_Item] = []
+    for number, data in enumerate(document.data or ()):
+        keys = data if isinstance(data, dict) else {}
+        kind = _Decision if "change" in keys else _Exclusion if "exclude" in keys else _Rule
+        try:
+            items.append(kind.model_validate(data))
+        except ValidationError as error:
+            path, message = next(explain(error))
+            place = f"{file}, line {document.line_of((number, *path))}"
+            raise UserError(": ".join((place, *map(str, path), message))) from None
+    return items
+
+
+def _sighting(one: _Decision) -> Sighting:
+    series = SeriesKey(one.machine, one.variant, one.benchmark, params_json(one.params), one.metric)
+    decision = DECISIONS[one.decision]
+    return Sighting(
+        one.change,
+        series,
+        one.kind,
+        one.after,
+        one.up_to,
+        one.shift,
+        one.runs == 1,
+        decision,
+        one.note,
+    )

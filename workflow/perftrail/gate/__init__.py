@@ -1,0 +1,1 @@
+"""The gate: the newest results against a baseline and against open regressions."""
