@@ -92,3 +92,9 @@ def test_detect_keeps_the_metrics_of_a_history_apart(cli, project):
     rows = "".join(f"a,time,1\na,memory,{9 + (n > 9)}\n" for n in range(20))
     (project.root / "x.csv").write_text(f"benchmark,metric,value\n{rows}")
     assert cli("detect", "x.csv").startswith("a memory, row 10: 9.00 -> 10.0 (+11%)\n")
+
+
+def test_detect_takes_names_that_look_alike_for_one(cli, project):
+    rows = "le café,1\n" * 5 + "le\xa0cafe\u0301,1\n" * 5 + "le café,2\n" * 10
+    (project.root / "x.csv").write_text(f"benchmark,value\n{rows}")
+    assert cli("detect", "x.csv").startswith("le café, row 10: ")

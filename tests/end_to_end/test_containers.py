@@ -138,7 +138,7 @@ def test_own_steps_run_in_the_shipped_workflow_image(project, repo, tmp_path):
     base = build_sif(tmp_path / "python.sif", add_python(make_root(tmp_path / "python")))
     arguments = ["--build-arg", "BOOTSTRAP=localimage", "--build-arg", f"BASE={base}"]
     own = build_sif(project.root / "own.sif", CHECKOUT / "containers/workflow.def", *arguments)
-    project.configure(select="all", build={"keep": 0}, workflow_container=own.name)
+    project.configure(select="all", build={"keep": 0}, workflow_container=own.name, gate=True)
     output = project.snakemake("--sdm", "apptainer", "--apptainer-args=--contain")
     assert output.count("Activating singularity image") == 2 + 5  # two trees, five derivations
     assert len(project.history()) == 2
@@ -148,7 +148,8 @@ def test_own_steps_run_in_the_shipped_workflow_image(project, repo, tmp_path):
 def test_conda_runs_every_step_in_the_shipped_environment(project, repo, nvml, tmp_path):
     require("conda")
     repo.commit()
-    project.configure(benchmarks=[entry("command -v python > {root}/seen", telemetry=True)])
+    seen = entry("command -v python > {root}/seen", telemetry=True)
+    project.configure(benchmarks=[seen], gate=True)
     project.perftrail("run", "--sdm", "conda", "--conda-prefix", tmp_path / "environments")
     assert project.lines("seen")[0].startswith(f"{tmp_path}/environments/")
     assert project.history("gpu_power")[0]["value"] == "210.0"

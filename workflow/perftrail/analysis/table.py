@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import unicodedata
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
@@ -32,6 +33,7 @@ def read_series(path: Path) -> tuple[list[str], dict[tuple[str, ...], list[float
     width = len(table.raw_header)
     series: dict[tuple[str, ...], list[float]] = {}
     as_written: dict[tuple[str, ...], list[float]] = {}
+    first_spelling: dict[tuple[str, ...], tuple[str, ...]] = {}
     try:
         for row in rows:
             try:
@@ -42,7 +44,9 @@ def read_series(path: Path) -> tuple[list[str], dict[tuple[str, ...], list[float
             except (IndexError, KeyError, ValueError):
                 line = table.header.line + rows.line_num
                 if cells := pick(row) if table.is_data(row, line) else ():
-                    values = series.setdefault(tuple(map(str.strip, cells[1:])), [])
+                    name = tuple(map(str.strip, cells[1:]))
+                    name = first_spelling.setdefault(tuple(map(_as_it_looks, name)), name)
+                    values = series.setdefault(name, [])
                     values.append(_value(cells[0].strip(), line, table))
                     as_written[cells[1:]] = values
     except csv.Error as error:
@@ -50,6 +54,10 @@ def read_series(path: Path) -> tuple[list[str], dict[tuple[str, ...], list[float
             f"line {table.header.line + rows.line_num}: not valid CSV ({error})"
         ) from None
     return keys, series
+
+
+def _as_it_looks(name: str) -> str:
+    return unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _value(cell: str, line: int, table: Table) -> float:
