@@ -199,3 +199,37 @@ def test_only_watched_series_are_judged(story):
         case=lambda t: replace(t.case, watch=("a",)),
     )
     assert [change["benchmark"] for change in story.changes()] == ["bench/a"]
+
+
+def test_a_second_regression_does_not_hide_in_one_that_was_just_accepted(story, cli):
+    story.add(level(10, 6) + level(20, 2))
+    cli("ack", "all")
+    assert story.add(level(29, 3)).outline() == [
+        (6, "regression", "acknowledged"),
+        (8, "regression", "detected"),
+    ]
+
+
+def test_a_regression_that_is_mended_at_once_is_kept_as_recovered(story):
+    (found,) = story.add(level(10, 6) + level(20, 2)).changes()
+    kept = story.add(level(10, 2)).changes()[0]
+    assert (kept["id"], kept["state"]) == (found["id"], "recovered")
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [("[] # ours", 0), ("  - mute: x # ours", 0), ("[{mute: x}] # ours", 2), ("- mute: x\n...", 2)],
+)
+def test_a_typed_triage_file_loses_nothing(story, cli, project, content, code):
+    file = project.root / "config/triage.yaml"
+    file.write_text(content)
+    assert "No change is open" in cli("ack", "all")
+    (change,) = story.add(level(1, 5) + level(2, 3)).changes()
+    assert "is a change. Give a glob" in cli("ack", change["id"], "--mute", expect=2)
+    output = cli("ack", "all", expect=code)
+    if code:
+        assert f"change: {change['id']}" in output.replace("'", "")
+        assert file.read_text() == content
+    else:
+        assert "# ours" in file.read_text()
+        assert story.changes()[0]["state"] == "acknowledged"

@@ -135,6 +135,25 @@ def test_openxlas_form_is_mapped_by_a_template(story, gate, limit):
     assert [row[0] for row in gate(0)] == ["removed", "no baseline", "ok"]
     limit(xla % 1.9, id="{name}_{machine}_{schedule}")
     gate(1)
+    limit("bench_l4: {t: {baseline_ms: 2}}", id="{benchmark}_l4")
+    assert gate(1)[0][:2] == ("regression", "bench/t")
+
+
+def test_two_limits_for_one_series_cannot_tell(story, gate, limit):
+    story.add([1])
+    limit("- {benchmark: bench/t, value: 1, unit: s}\n" * 2)
+    assert gate(3) == [("unknown", "bench/t", "is in b.yaml more than once. Keep one")]
+
+
+def test_an_override_can_exchange_a_file_for_a_revision(story, gate, limit):
+    story.add(level(1, 5))
+    limit("")
+    gate(0, "--config", f"baseline={{file: null, revision: '{story.commits[0]}'}}")
+
+
+def test_an_excluded_run_is_not_called_unmeasured(story, gate, cli):
+    cli("ack", story.add([1]).runs[0], "--exclude")
+    assert gate(3)[0][2].startswith("has only excluded runs at")
 
 
 def test_a_baseline_is_written_from_a_commit_and_keeps_its_thresholds(story, gate, cli, project):

@@ -52,17 +52,20 @@ def find_steps(values: Sequence[float] | Floats, penalty: float = PENALTY) -> li
     cuts = partition(
         scale.values, _LENIENT_PENALTY * weight, partial(_merit, scale, penalty * weight)
     )
-    stretches = list(pairwise([0, *cuts, len(finite)]))
-    cuts = sorted({*cuts, *(cut for part in stretches for cut in _bursts(scale, *part))})
-    if (newest := _departure(scale, cuts[-1] if cuts else 0)) is not None:
-        cuts.append(newest)
-    bounds = [0, *cuts, len(finite)]
+    bounds = _refined([0, *cuts, len(finite)], partial(_bursts, scale))
+    if (newest := _departure(scale, bounds[-2])) is not None:
+        bounds[-2:-1] = _refined([bounds[-2], newest], partial(_bursts, scale))
+    bounds[1:] = _refined(bounds[1:], partial(_ledges, scale))
     levels = [(_median(finite[a:b]), _median(scale.values[a:b])) for a, b in pairwise(bounds)]
     return [
         Step(int(places[cut]), before[0], after[0], abs(after[1] - before[1]), end - cut)
         for (cut, end), (before, after) in zip(pairwise(bounds[1:]), pairwise(levels), strict=True)
         if before[0] != after[0]
     ]
+
+
+def _refined(bounds: list[int], cuts_of: Callable[[int, int], Iterator[int]]) -> list[int]:
+    return sorted({*bounds, *(cut for stretch in pairwise(bounds) for cut in cuts_of(*stretch))})
 
 
 class Scale:
@@ -107,13 +110,14 @@ def _bursts(scale: Scale, start: int, end: int) -> Iterator[int]:
     offsets = scale.values[start:end] - _median(scale.values[start:end])
     for side in (offsets, -offsets):
         is_far = side > _FAR_FOR_A_BURST * scale.doubt
-        if np.count_nonzero(is_far) < SHORTEST:
+        if np.count_nonzero(is_far) < 2:
             continue
         edges = np.flatnonzero(np.diff(is_far, prepend=False, append=False)).reshape(-1, 2)
-        for first, last in edges[edges[:, 1] - edges[:, 0] >= SHORTEST].tolist():
+        for first, last in edges[edges[:, 1] - edges[:, 0] >= 2].tolist():
             least, length = side[first:last].min(), last - first
             others = np.count_nonzero(side > least / 2) - length  # how often the series goes there
             is_rare = len(side) * (others / len(side)) ** length < 1e-4
+            is_rare = is_rare and not (others and length < SHORTEST)
             is_level = np.ptp(side[first:last]) < least / 2
             if is_rare and is_level and scale.plainness(least) == 1:
                 inner = (cut for cut in (first, last) if _LEAST_PAST <= cut <= len(side) - 2)
@@ -132,9 +136,34 @@ def _departure(scale: Scale, start: int) -> int | None:
         level = _median(past)
         usual = past[-1 - len(past) // 20] - level  # one spike in twenty is not the usual
         least = offsets[-count:].min() - level
+        is_far_out = least > _FAR_FOR_A_BURST * scale.doubt
+        if is_far_out and _has_left_once(offsets[:-count] - level, least / 2):
+            usual = 0
         if least > max(_FAR * scale.doubt, 2 * usual) and scale.plainness(least) == 1:
             return len(scale.values) - count
     return None
+
+
+def _has_left_once(offsets: Floats, distance: float) -> bool:
+    """And has come back. One excursion is not the usual either, however short the past."""
+    is_away = offsets > distance
+    return not is_away[-1] and np.count_nonzero(is_away[:-1] & ~is_away[1:]) == 1
+
+
+def _ledges(scale: Scale, start: int, end: int) -> Iterator[int]:
+    """The ends of levels at the head of a stretch, which the series left again after a few runs."""
+    length = 2
+    while length <= _LONGEST_BURST and start + length < end:
+        cut = start + length
+        head, rest = scale.values[start:cut], scale.values[cut:end]
+        side = math.copysign(1, rest[0] - head[0])
+        gap = min((side * rest[:SHORTEST]).min(), _median(side * rest)) - (side * head).max()
+        is_far = gap > _FAR * scale.doubt and scale.plainness(gap) == 1
+        if is_far and np.ptp(head) < gap / 4 and (len(rest) > 1 or end == len(scale.values)):
+            yield cut
+            start, length = cut, 2
+        else:
+            length += 1
 
 
 def _quartiles(ordered: Floats) -> Floats:

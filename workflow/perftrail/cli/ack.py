@@ -1,6 +1,7 @@
 """`perftrail ack`."""
 
 import argparse
+import shlex
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -51,6 +52,9 @@ def execute(arguments: argparse.Namespace) -> int:
     view = look(config, folder)
     told = {"note": arguments.note, "date": f"{datetime.now(UTC):%Y-%m-%d}"}
     items = [item for name in arguments.ids for item in _items(name, arguments, view)]
+    if not items:
+        print("No change is open.")
+        return 0
     triage.append(
         [item | {k: v for k, v in told.items() if v} for item, _ in items], config, folder
     )
@@ -66,6 +70,9 @@ def _items(name: str, arguments: argparse.Namespace, view: View) -> Iterator[tup
     if decision == "mute" or arguments.min_effect is not None:
         rule = SeriesRule(name)
         if not any(rule.fits(one.key, case.entry) for case in view.cases for one in case.series):
+            if len(name) >= 4 and (meant := [c for c in view.changes if c.id.startswith(name)]):
+                pattern = shlex.quote(meant[0].benchmark)
+                raise UserError(f"'{name}' is a change. Give a glob over benchmarks, as {pattern}.")
             warn(f"'{name}' fits no series yet.")
         if decision == "mute":
             yield {"mute": name}, f"muted: {name}"
@@ -85,7 +92,7 @@ def _items(name: str, arguments: argparse.Namespace, view: View) -> Iterator[tup
 def _changes(name: str, view: View) -> list[Change]:
     open_ones = [change for change in view.changes if change.is_open_problem]
     fitting = {key for one in view.changes for key in (one.id, one.group) if key.startswith(name)}
-    if name == "all" and open_ones:
+    if name == "all":
         return open_ones
     if len(fitting) == 1 and len(name) >= 4:
         return [change for change in view.changes if fitting & {change.id, change.group}]

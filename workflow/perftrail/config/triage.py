@@ -1,6 +1,8 @@
 """The triage file: a YAML list that people and `perftrail ack` both add to."""
 
 import json
+import re
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -87,10 +89,19 @@ def append(items: list[dict[str, Any]], config: Config, folder: Folder) -> None:
     file = triage_file(config, folder)
     with locks.hold(folder.work / "triage.lock"):
         old = _text_of(file)
-        is_blank = not _parse(old, file)
-        kept = "".join(f"{line}\n" for line in old.splitlines() if not is_blank or "#" in line[:1])
-        new = (kept or _HEADING) + "".join(map(_as_yaml, items))
-        _parse(new, file)  # fails if the file is not a plain list at the margin
+        lines = old.splitlines() if _parse(old, file) else re.findall("#.*", old)
+        kept = "".join(f"{line}\n" for line in lines) or _HEADING
+        margin = re.search(r"^( *)-\s", kept, re.MULTILINE)
+        added = "".join(map(_as_yaml, items))
+        new = kept + textwrap.indent(added, margin[1] if margin else "")
+        try:
+            parse_yaml(new)
+        except FormatError:
+            raise UserError(
+                f"cannot add to {file}. Start each of its items with '- ', and let nothing but "
+                f"comments follow the last. Or add this by hand:\n{added}"
+            ) from None
+        _parse(new, file)
         write_atomically(file.resolve(), new)
 
 

@@ -112,14 +112,24 @@ class _File(Reference):
         return [fill_text(template, values)]
 
     def _limit(self, spec: CaseSpec, series: Series) -> Limit | None:
-        ids = self._ids(spec, series.benchmark.removeprefix(spec.benchmark).removeprefix("/"))
+        result = series.benchmark.removeprefix(spec.benchmark).removeprefix("/")
+        ids = self._ids(spec, result)
         by_id = (one for name in ids for one in self._limits.get(name, ()) if one.is_by_id)
         own = (one for one in self._limits.get(series.benchmark, ()) if not one.is_by_id)
-        for one in (*by_id, *(one for one in own if one.key[:4] == series.key[:4])):
-            if one.metric == series.metric or (one.metric is None and series.is_watched):
-                self._used.add(id(one))
-                return one
-        return None
+        fitting = [
+            one
+            for one in (*by_id, *(one for one in own if one.key[:4] == series.key[:4]))
+            if one.metric == series.metric
+            or (one.metric is None and series.is_watched)
+            or (one.is_by_id and (one.metric, "value") == (result, series.metric))
+        ]
+        if not fitting:
+            return None
+        same = {id(one) for one in fitting if one.key == fitting[0].key}
+        self._used |= same
+        if len(same) > 1:
+            return replace(fitting[0], problem=f"is in {self._name} more than once. Keep one")
+        return fitting[0]
 
     def _is_of(self, limit: Limit, spec: CaseSpec) -> bool:
         if limit.is_by_id:
@@ -183,5 +193,8 @@ class _File(Reference):
             elif one.is_by_id or not any(entries):
                 yield replace(row, verdict=Verdict.REMOVED, reason="no chosen case has this name")
         if self._problem or not self._has_compared:
-            cause = self._problem or "none of its items fits a result. See `baseline.id`"
+            cause = self._problem or (
+                "none of its items fits a result. Compare their names and metrics with "
+                "history.csv, and see `baseline.id`"
+            )
             yield Row(Verdict.UNKNOWN, cause, f"baseline {self._name}")

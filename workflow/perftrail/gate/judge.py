@@ -36,7 +36,8 @@ def judge(
         rows += _case(spec, trail, commit, reference, lineage, accepted)
     rows += reference.left_over()
     if all(row.verdict in (Verdict.SKIPPED, Verdict.REMOVED) for row in rows):
-        rows.append(Row(Verdict.UNKNOWN, "there is no result to check", "everything"))
+        cause = "there is no result to check: all are skipped, muted or acknowledged failures"
+        rows.append(Row(Verdict.UNKNOWN, cause, "everything"))
     return Answer(commit, _one_a_series(rows))
 
 
@@ -94,9 +95,9 @@ def _case(
         if is_muted:
             return
         if not trail or not stops:
-            yield replace(
-                row, reason=f"has not been measured{f' at {commit[:8]}' if commit else ''}"
-            )
+            is_excluded = trail and any(commit in (None, stop.mark) for stop in trail.stops)
+            cause = "has only excluded runs" if is_excluded else "has not been measured"
+            yield replace(row, reason=f"{cause} at {commit[:8]}" if commit else cause)
             return
         is_meant = stops[-1].status is Status.SKIPPED or whole in accepted
         reason = ": ".join(filter(None, (stops[-1].status, stops[-1].reason)))
