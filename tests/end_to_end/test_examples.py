@@ -16,6 +16,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def example(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(BIN), prepend=":")
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # it turns pytest-benchmark off
 
     def start(name):
         run([CHECKOUT / "examples/start.sh", name, tmp_path / "my try"], tmp_path)

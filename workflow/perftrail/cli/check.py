@@ -72,7 +72,8 @@ def _read_profile(name: str, folder: Folder) -> tuple[cluster.Profile | None, bo
     require_slurm()
     defaults, by_rule = options.default_resources, site_overrides(options.set_resources)
     named = {key: getattr(options, f"slurm_{key}") for key in ("qos", "reservation")}
-    flags = tuple(f"--{key}={value}" for key, value in named.items() if value)
+    # An option that was not given holds a sentinel, not None.
+    flags = tuple(f"--{key}={value}" for key, value in named.items() if isinstance(value, str))
     return cluster.Profile(site_defaults(defaults), by_rule, flags), containers
 
 
