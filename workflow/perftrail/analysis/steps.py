@@ -152,18 +152,18 @@ def _has_left_once(offsets: Floats, distance: float) -> bool:
 
 def _ledges(scale: Scale, start: int, end: int) -> Iterator[int]:
     """The ends of levels at the head of a stretch, which the series left again after a few runs."""
-    length = 2
-    while length <= _LONGEST_BURST and start + length < end:
-        cut = start + length
+    far = _FAR * scale.doubt
+    jumps = np.flatnonzero(np.abs(np.diff(scale.values[start:end])) > far) + start + 1
+    for cut in jumps.tolist():
+        if cut - start > _LONGEST_BURST:
+            return
         head, rest = scale.values[start:cut], scale.values[cut:end]
         side = math.copysign(1, rest[0] - head[0])
         gap = min((side * rest[:SHORTEST]).min(), _median(side * rest)) - (side * head).max()
-        is_far = gap > _FAR * scale.doubt and scale.plainness(gap) == 1
-        if is_far and np.ptp(head) < gap / 4 and (len(rest) > 1 or end == len(scale.values)):
+        is_long_enough = len(head) > 1 and (len(rest) > 1 or end == len(scale.values))
+        if is_long_enough and gap > max(far, 4 * np.ptp(head)) and scale.plainness(gap) == 1:
             yield cut
-            start, length = cut, 2
-        else:
-            length += 1
+            start = cut
 
 
 def _quartiles(ordered: Floats) -> Floats:
