@@ -1,4 +1,5 @@
-# perftrail: commits -> builds -> stored runs -> history.csv -> changes.json -> plots -> site.
+# perftrail: commits -> builds -> stored runs -> history.csv -> changes.json -> plots -> site,
+# then changes.json -> comparisons -> culprits.
 #
 # `trail` reads the configuration (config/README.md) and plans what the store still lacks.
 # docs/architecture.md has the rule graph and the guarantees.
@@ -15,14 +16,16 @@ include: "workflow/rules/measure.smk"
 include: "workflow/rules/history.smk"
 include: "workflow/rules/verdicts.smk"
 include: "workflow/rules/site.smk"
+include: "workflow/rules/investigate.smk"
 
 
 rule all:
-    """Measure what is due, then bring history, changes, plots and site up to date."""
+    """Measure what is due, bring history, changes, plots and site up to date, and investigate."""
     default_target: True
     input:
         trail.news,
         rules.render_site.output,
+        trail.findings,
         trail.answer,
 
 

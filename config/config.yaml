@@ -3,7 +3,8 @@
 # The demo. For your own project, run `perftrail init REPO` in an empty folder.
 name: wordstats
 repo: perftrail:demo  # a small repository, generated in work/demo
-select: all
+select: every=4d      # every fourth commit. The guilty one is not among them
+investigate: {budget: 2m}
 min_effect: 200%      # a busy laptop can run at half speed for seconds on end
 
 build:

@@ -4,6 +4,7 @@ import pytest
 
 from perftrail.cli import main
 from tests.helpers import Project, Repo
+from tests.lab import Lab
 from tests.rigs.gpus import StandIn, compile_nvml
 from tests.rigs.servers import running_web
 from tests.story import Story
@@ -67,6 +68,12 @@ def web(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with running_web() as server:
         yield server
+
+
+@pytest.fixture
+def lab(project, monkeypatch):
+    monkeypatch.setattr("perftrail.plots.figure.render", lambda chart: b"")
+    return Lab(project)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ import psutil
 import yaml
 
 from perftrail.builds.build import build
-from perftrail.builds.shelf import Shelf
+from perftrail.builds.holds import Holds
 from perftrail.config import load_config
 from perftrail.folder import Folder
 from perftrail.history.runs import load_runs
@@ -22,7 +22,7 @@ from perftrail.inputs.fetch import Unavailable, fetch_input
 from perftrail.invocation import Invocation
 from perftrail.measure.measure import measure
 from perftrail.plan import make_plan, survey
-from perftrail.plan.claim import publish_plan, sweep
+from perftrail.plan.claim import publish
 from perftrail.store.read import listing
 
 CHECKOUT = Path(__file__).parents[1]
@@ -84,8 +84,9 @@ class Project:
         """Do what a plan says, and return the new reports in commit order."""
         plan = self.plan(**overrides)
         invocation = Invocation.new(self.folder, datetime.now(UTC))
-        sweep(self.folder, plan)
-        publish_plan(invocation, plan)
+        for key in plan.builds.surplus:
+            Holds(invocation).release(key)
+        publish(invocation, plan)
         (invocation.path / f"compilers-{os.uname().nodename}.json").write_text("{}")  # slow to ask
         for spec in plan.inputs.values():
             with contextlib.suppress(Unavailable):
@@ -95,7 +96,7 @@ class Project:
         for job in plan.measurements:
             measure(job, invocation)
         for key in plan.builds.released:
-            Shelf(self.folder).remove(key)
+            Holds(invocation).release(key)
         return [report for report in self.reports() if report.run_id.startswith(invocation.id)]
 
     def one_run(self, command, **keys):

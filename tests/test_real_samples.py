@@ -98,3 +98,11 @@ def test_the_detector_reaches_its_scores_on_labelled_series(monkeypatch):
         assert scores[source].f1 >= f1
         assert scores[source].fa_per_1000 <= false_alarms
     assert scores["mozilla"].f1 >= 0.8
+
+
+def test_comparisons_keep_their_error_rates_on_real_noise(monkeypatch):
+    monkeypatch.syspath_prepend(CHECKOUT / "benchmarks")
+    simulation = importlib.import_module("comparison")
+    pool = simulation.quiet_series(DATA / "changes")
+    assert simulation.false_verdicts(pool, count=300, metrics=10, tolerance=0.02) <= 0.01
+    assert simulation.shifted(pool, count=300, metrics=10, tolerance=0.02)[0]["worse"] >= 0.95

@@ -32,12 +32,16 @@ def history(folder):
         return list(csv.DictReader(file))
 
 
+def scheduled(folder):
+    return [row for row in history(folder) if row["purpose"] == "scheduled"]
+
+
 def test_make_demo_measures_the_story_that_it_promises(clone, monkeypatch):
     for name in ("MAKEFLAGS", "VENV"):
         monkeypatch.delenv(name, raising=False)
     output = run(["make", "demo", f"PYTHON={sys.executable}"], clone.path)
     assert f"Site: {clone.path}/results/site/index.html" in output
-    rows = history(clone.path)
+    rows = scheduled(clone.path)
     assert {row["status"] for row in rows} == {"ok", "failed", "build_failed"}
 
     def ratio(benchmark, params):
@@ -53,13 +57,16 @@ def test_make_demo_measures_the_story_that_it_promises(clone, monkeypatch):
         ("improvement", "rank/top", "Rank with a single sort"),
         *[("regression", "words/count", "Keep the stop words in order")] * 2,
     ]
+    (culprit,) = {one["culprit"] for one in changes if one["state"] == "confirmed"}
+    assert culprit not in {row["commit"] for row in rows}
+    assert f'{culprit[:8]} "Keep the stop words in order" by perftrail demo' in output
     assert clone.git("status", "--porcelain") == ""
 
     for made in ("results", "work"):
         shutil.rmtree(clone.path / made)
     assert "Site: " in run([clone.path / ".venv/bin/snakemake"], clone.path)
     outline = [
-        sorted((r["commit"], r["status"]) for r in one) for one in (rows, history(clone.path))
+        sorted((r["commit"], r["status"]) for r in one) for one in (rows, scheduled(clone.path))
     ]
     assert outline[0] == outline[1]
 

@@ -3,9 +3,13 @@
 import os
 
 from perftrail.analysis.verdicts import find_changes, write_changes
+from perftrail.config import Config
+from perftrail.errors import BusyError
 from perftrail.folder import Folder
 from perftrail.history.trail import Trail, mark_current, write_history
 from perftrail.model.lineage import Lineage
+from perftrail.plan import survey
+from perftrail.plan.claim import claim
 from perftrail.plots import draw_plots, plot_telemetry
 from perftrail.site import render_site
 
@@ -22,3 +26,14 @@ def derive_all(folder: Folder, project: str, lineage: Lineage) -> Trail:
     render_site(trail, folder.site, changes)
     mark_current(folder, trail)
     return trail
+
+
+def refresh(config: Config, folder: Folder) -> bool:
+    """Derive all, unless a night has the folder."""
+    try:
+        with claim(folder, is_brief=True):
+            plan = survey(config, folder)
+            derive_all(folder, plan.name, plan.lineage)
+    except BusyError:
+        return False
+    return True

@@ -3,7 +3,7 @@
 import os
 import pickle
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +14,8 @@ from perftrail.folder import Folder
 ID_GLOB = "????????T??????Z-??????"
 PUT_OFF = "put off by the deadline"
 UNAVAILABLE = "unavailable"
-"""Either is in the marker of a job that left work for that reason."""
+LOST = "did not finish"
+"""One of these is in the marker of a job that left work for that reason."""
 
 # Snakemake sets these to a job's thread count, which would make every benchmark single-threaded.
 _THREAD_LIMITS = (
@@ -36,33 +37,37 @@ class Invocation:
     host: str
     pid: int
     thread_limits: dict[str, str]
-    deadline: float | None
+    deadline: float | None = None
     """In seconds since the epoch."""
-    apptainer_args: tuple[str, ...]
+    apptainer_args: tuple[str, ...] = ()
 
     @classmethod
-    def new(
-        cls,
-        folder: Folder,
-        now: datetime,
-        deadline: float | None = None,
-        apptainer_args: tuple[str, ...] = (),
-    ) -> Self:
-        """`deadline` is in seconds from `now`."""
+    def new(cls, folder: Folder, now: datetime) -> Self:
         return cls(
             id=f"{now:%Y%m%dT%H%M%SZ}-{os.urandom(3).hex()}",
             folder=folder,
             host=os.uname().nodename,
             pid=os.getpid(),
             thread_limits={name: os.environ[name] for name in _THREAD_LIMITS if name in os.environ},
-            deadline=None if deadline is None else now.timestamp() + deadline,
-            apptainer_args=apptainer_args,
         )
 
     @classmethod
     def open(cls, folder: Folder, name: str) -> Self:
         invocation: Self = pickle.loads((folder.jobs / name / "invocation.pickle").read_bytes())
         return invocation
+
+    def round(self, number: int) -> Self:
+        """For jobs that are planned once others have ended. It has its own folder and run ids."""
+        return replace(self, id=f"{self.id}.{number}")
+
+    @property
+    def main(self) -> Self:
+        """The invocation itself, if this is one of its later rounds."""
+        return replace(self, id=self.id.partition(".")[0])
+
+    @property
+    def incoming(self) -> Path:
+        return self.folder.incoming / self.main.id
 
     @property
     def path(self) -> Path:
@@ -71,12 +76,12 @@ class Invocation:
     @property
     def alive(self) -> Path:
         """Locked for as long as the main process lives."""
-        return self.path / "alive"
+        return self.main.path / "alive"
 
     @property
     def slurm_name(self) -> Path:
         """Holds the name of its Slurm jobs, by which a later invocation finds those left over."""
-        return self.path / "slurm-name"
+        return self.main.path / "slurm-name"
 
     @property
     def is_past_deadline(self) -> bool:

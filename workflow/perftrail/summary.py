@@ -1,18 +1,19 @@
 """Telling the user what was stored, what failed and what is left."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from perftrail.builds.shelf import Shelf
 from perftrail.cluster.allocation import own_job
 from perftrail.config import Config
 from perftrail.config.expand import image_source
-from perftrail.invocation import PUT_OFF, UNAVAILABLE, Invocation
+from perftrail.invocation import LOST, PUT_OFF, UNAVAILABLE, Invocation
 from perftrail.model.jobs import MeasureJob, whereabouts
 from perftrail.model.names import label, printable
 from perftrail.model.report import Build, Commit, Flag, Report, Status
 from perftrail.plan import Plan
+from perftrail.plan.draft import Work
 from perftrail.store.read import load_report
 from perftrail.store.write import BUILD_LOG, RUN_LOG, run_folder
 
@@ -62,11 +63,12 @@ def describe_due(plan: Plan, config: Config, *, jobs: bool) -> Iterator[str]:
     yield from _deferred(plan)
 
 
-def closing_summary(invocation: Invocation, plan: Plan) -> Iterator[str]:
+def closing_summary(rounds: Sequence[tuple[Invocation, Work]], plan: Plan) -> Iterator[str]:
     """What became of the planned runs."""
     places = [
         run_folder(invocation.folder, invocation.id, case.key(job.commit))
-        for job in reversed(plan.measurements)
+        for invocation, work in rounds
+        for job in reversed(work.measurements)
         for case in job.cases
     ]
     stored = {place: load_report(place) for place in places if place.exists()}
@@ -79,7 +81,7 @@ def closing_summary(invocation: Invocation, plan: Plan) -> Iterator[str]:
         tally = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status])
         yield f"Stored {count(len(stored), 'run')}{on}: {tally}."
     if left := len(places) - len(stored):
-        when = " at the deadline" if invocation.is_past_deadline else ""
+        when = " at the deadline" if rounds[0][0].is_past_deadline else ""
         yield f"{count(left, 'run')} still pending{when}. The same command takes up what is left."
     yield from _deferred(plan)
 
@@ -98,10 +100,10 @@ def _remarks(reports: Iterable[Report]) -> Iterator[str]:
 
 def is_work_left(invocation: Invocation) -> bool:
     outcomes = (marker.read_text(errors="replace") for marker in invocation.path.glob("*/*.done"))
-    return any(PUT_OFF in outcome or UNAVAILABLE in outcome for outcome in outcomes)
+    return any(word in outcome for outcome in outcomes for word in (PUT_OFF, UNAVAILABLE, LOST))
 
 
-def unavailable(invocation: Invocation, plan: Plan) -> Iterator[str]:
+def unavailable(invocation: Invocation, plan: Work) -> Iterator[str]:
     """The images and inputs that could not be provided, and why."""
     for kind, jobs in (("image", plan.images), ("input", plan.inputs)):
         for marker in sorted(invocation.path.glob(f"{kind}/*.done")):
@@ -110,7 +112,7 @@ def unavailable(invocation: Invocation, plan: Plan) -> Iterator[str]:
 
 
 def unused_settings(
-    plan: Plan, config: Config, *, containers: bool, is_local: bool
+    plan: Work, config: Config, *, containers: bool, is_local: bool
 ) -> Iterator[str]:
     queued = {batch.machine for batch in plan.batches if batch.allocation.partition}
     if queued and is_local and not own_job():
@@ -118,7 +120,8 @@ def unused_settings(
             f"the runs of {', '.join(sorted(queued))} are made on this computer, not in a "
             "`partition`. Add --profile gpu-cluster to submit them."
         )
-    sources = [job.cases[0].container for job in plan.measurements if job.skip is None]
+    jobs = (job for batch in plan.batches for job in batch.jobs)
+    sources = [job.cases[0].container for job in jobs if job.skip is None]
     sources += [job.recipe.container for job in plan.builds.jobs.values() if job.recipe.command]
     sources += [image_source(config.workflow_container)]
     if not containers and (named := sorted(set(filter(None, sources)))):

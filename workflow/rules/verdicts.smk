@@ -28,6 +28,7 @@ rule gate:
     input:
         "results/site/index.html",
         trail.news,
+        trail.findings,
     output:
         f"{trail.jobs}/answer.pickle",
     log:

@@ -9,14 +9,14 @@ from perftrail.model.report import Flag
 UNRECORDED = "something unrecorded, as the commit is the same"
 
 _EACH_SIDE = 5
-_CLEAR_SIZE = 5
+CLEAR_SIZE = 5
 """A step of fewer noise units may be placed a run too early or too late."""
 
 
 def other_causes(stops: Sequence[Stop], start: int, cut: int, end: int, size: float) -> list[str]:
     """`stops[start:cut]` have the old level and `stops[cut:end]` the new."""
     causes: list[str] = []
-    for at in (cut,) if size >= _CLEAR_SIZE else (cut, cut - 1, cut + 1):
+    for at in (cut,) if size >= CLEAR_SIZE else (cut, cut - 1, cut + 1):
         before, after = (
             stops[max(start, at - _EACH_SIDE) : at],
             stops[at : min(end, at + _EACH_SIDE)],
@@ -26,7 +26,7 @@ def other_causes(stops: Sequence[Stop], start: int, cut: int, end: int, size: fl
             at_the_step = set(differences(old[-1:], new[:1]))
             causes = [cause for cause in differences(old, new) if cause in at_the_step]
             causes += (cause for flag in Flag if (cause := _flag_change(flag, before, after)))
-    if not causes and stops[cut - 1].mark == stops[cut].mark and size >= _CLEAR_SIZE:
+    if not causes and stops[cut - 1].mark == stops[cut].mark and size >= CLEAR_SIZE:
         causes.append(UNRECORDED)
     return causes
 

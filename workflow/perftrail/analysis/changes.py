@@ -65,7 +65,9 @@ def _steps(
         causes = other_causes(stops, bounds[at], step.index, bounds[at + 2], step.size)
         state, reason = _verdict(step, steps[at + 1 :], is_worse, causes)
         kind = Kind.REGRESSION if is_worse else Kind.IMPROVEMENT
-        change = _change(series, points[step.index - 1], points[step.index], kind, state, lineage)
+        change = change_between(
+            series, points[step.index - 1], points[step.index], kind, state, lineage
+        )
         ratio = step.after / step.before if step.before else math.nan
         yield (
             step.index,
@@ -117,7 +119,7 @@ def _failures(series: Series, points: list[Point], lineage: Lineage) -> Iterator
         causes = other_causes(stops, 0, len(before), len(stops), math.inf) if is_known else []
         causes = [cause for cause in causes if cause != UNRECORDED]
         state = State.RECOVERED if has_ended else State.ENVIRONMENT if causes else State.DETECTED
-        change = _change(series, before[-1], spell[0], Kind.FAILURE, state, lineage)
+        change = change_between(series, before[-1], spell[0], Kind.FAILURE, state, lineage)
         reason = "; ".join(filter(None, (spell[0].status, spell[0].stop.reason, *causes)))
         yield replace(
             change,
@@ -128,7 +130,7 @@ def _failures(series: Series, points: list[Point], lineage: Lineage) -> Iterator
         )
 
 
-def _change(
+def change_between(
     series: Series, before: Point, after: Point, kind: Kind, state: State, lineage: Lineage
 ) -> Change:
     old, new = before.stop.commit, after.stop.commit
@@ -161,6 +163,7 @@ def _change(
         before_run=before.stop.run_id,
         after_run=after.stop.run_id,
         subject=new.subject if new else "",
+        author=new.author if new else "",
     )
 
 

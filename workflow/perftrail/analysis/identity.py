@@ -52,6 +52,18 @@ def recognised(
     return found
 
 
+def by_culprit(changes: list[Change], decided: Sequence[Sighting]) -> Iterator[Change]:
+    """A decision on a culprit is none on another that the same step turned out to have."""
+    decisions = {(one.kind, one.culprit): one for one in decided if one.culprit}
+    for change in changes:
+        one = decisions.get((change.kind, change.culprit or ""))
+        if one and one.decision:
+            culprit = None if one.decision is State.DISMISSED else change.culprit
+            yield replace(change, state=one.decision, note=one.note, culprit=culprit)
+        else:
+            yield change
+
+
 def _is_at(sighting: Sighting, change: Change) -> bool:
     return sighting.last == (change.after_commit or change.after_run)
 

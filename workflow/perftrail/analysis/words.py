@@ -12,12 +12,16 @@ from perftrail.model.names import printable
 _MOST_GROUPS, _MOST_IN_A_GROUP = 10, 8
 
 
+def read_changes(folder: Folder) -> list[Change]:
+    try:
+        return TypeAdapter(list[Change]).validate_json(folder.changes.read_bytes())
+    except (OSError, ValidationError):
+        return []
+
+
 def open_changes(folder: Folder, branch: str | None) -> Iterator[str]:
     """The open regressions in changes.json, and with few of those the improvements too."""
-    try:
-        changes = TypeAdapter(list[Change]).validate_json(folder.changes.read_bytes())
-    except (OSError, ValidationError):
-        return
+    changes = read_changes(folder)
     own = [
         c for c in changes if c.state.is_open and c.kind is not Kind.FAILURE and c.branch == branch
     ]

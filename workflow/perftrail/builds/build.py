@@ -20,9 +20,16 @@ from perftrail.shell.session import Outcome, Session
 
 
 def build(job: BuildJob, folder: Folder, threads: int, apptainer_args: Sequence[str] = ()) -> Build:
+    shelf = Shelf(folder)
+    with shelf.building(job.name):
+        shelved = job.commit and shelf.find_usable(job.name)
+        return shelved.build if shelved else _build(job, folder, threads, apptainer_args)
+
+
+def _build(job: BuildJob, folder: Folder, threads: int, apptainer_args: Sequence[str]) -> Build:
     shelf, recipe, started = Shelf(folder), job.recipe, time.monotonic()
     tree = shelf.tree(job.name)
-    shelf.remove(job.name)
+    shelf.clear(job.name)
     tree.mkdir(parents=True)
     built_in = common_values(folder, job, job.name, recipe.variant, threads)
     values = placeholders.with_vars(built_in, recipe.vars)

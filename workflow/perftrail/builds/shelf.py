@@ -1,9 +1,13 @@
 """Built trees on disk. A tree counts as built only once its record is there."""
 
+import contextlib
 import json
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import IO
 
+from perftrail import locks
 from perftrail.disk import remove_tree, write_atomically
 from perftrail.folder import Folder
 from perftrail.model.report import Build, Image, Status
@@ -44,19 +48,31 @@ class Shelf:
             return None
 
     def usable(self) -> dict[str, Shelved]:
-        return {
-            key: shelved
-            for key in self.names()
-            if (shelved := self.find(key))
-            and shelved.build.status is Status.OK
-            and self.tree(key).is_dir()
-        }
+        return {key: shelved for key in self.names() if (shelved := self.find_usable(key))}
+
+    def find_usable(self, key: str) -> Shelved | None:
+        shelved = self.find(key)
+        is_whole = shelved and shelved.build.status is Status.OK and self.tree(key).is_dir()
+        return shelved if is_whole else None
+
+    def building(self, key: str) -> IO[str]:
+        """A lock for the time of a build: two invocations may both have found it missing."""
+        return locks.hold(self._root / key / "lock")
 
     def record(self, build: Build, variant: str) -> None:
         record = {"variant": variant, "build": asdict(build)}
         write_atomically(self._root / build.key / _RECORD, json.dumps(record))
 
-    def remove(self, key: str) -> None:
+    def clear(self, key: str) -> None:
         # The record goes first, so that a half-deleted tree is not taken for built.
         (self._root / key / _RECORD).unlink(missing_ok=True)
-        remove_tree(self._root / key)
+        self.log(key).unlink(missing_ok=True)
+        remove_tree(self.tree(key))
+
+    def set_aside(self, key: str) -> Path:
+        """Free the key at once. The folder that is returned can be deleted at leisure."""
+        discarded = self._root / f"discarded-{os.urandom(6).hex()}"
+        (self._root / key / _RECORD).unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            (self._root / key).rename(discarded)
+        return discarded

@@ -14,6 +14,8 @@ _COMMANDS = {
     "run": "Run the workflow, with progress and a closing summary.",
     "report": "Rebuild history, changes, plots and site from the store. Measures nothing.",
     "status": "Show what is new, regressed, failed or stale. Works while a run is going on.",
+    "compare": "Measure two revisions in turns on one node, until it is clear if they differ.",
+    "bisect": "Find the commits between two revisions that changed the results.",
     "gate": "Check the newest results. Exit 0: fine. 1: a regression. 3: cannot tell.",
     "ack": "Record a decision on a change, a run or some series, in the triage file.",
     "baseline": "Write a baseline file from the results of one commit.",

@@ -9,15 +9,12 @@ from typing import Any
 from perftrail.analysis.identity import sighting_of
 from perftrail.cli.options import add_configuration, open_folder, share
 from perftrail.cli.view import View, look
-from perftrail.config import Config, triage
-from perftrail.derive import derive_all
-from perftrail.errors import BusyError, UserError, warn
-from perftrail.folder import Folder
+from perftrail.config import triage
+from perftrail.derive import refresh
+from perftrail.errors import UserError, warn
 from perftrail.model.changes import Change
 from perftrail.model.names import printable
 from perftrail.model.triage import SeriesRule
-from perftrail.plan import survey
-from perftrail.plan.claim import claim
 
 _Item = dict[str, Any]
 
@@ -61,7 +58,8 @@ def execute(arguments: argparse.Namespace) -> int:
     for _, description in items:
         print(printable(description))
     print(f"Recorded in {triage.triage_file(config, folder)}. Commit it.")
-    _rebuild(config, folder)
+    if not refresh(config, folder):
+        print("A run is going on. changes.json and the site will follow with the next.")
     return 0
 
 
@@ -114,16 +112,8 @@ def _decision(change: Change, decision: str) -> _Item:
         "variant": change.variant,
         "after": sighting.first,
         "up_to": sighting.last,
+        "culprit": change.candidates[0] if change.is_named else None,
         "runs": change.runs,
         "shift": sighting.shift and float(f"{sighting.shift:.3g}"),
     }
     return {key: value for key, value in item.items() if value not in (None, {})}
-
-
-def _rebuild(config: Config, folder: Folder) -> None:
-    try:
-        with claim(folder):
-            plan = survey(config, folder)
-            derive_all(folder, plan.name, plan.lineage)
-    except BusyError:
-        print("A run is going on. changes.json and the site will follow with the next.")

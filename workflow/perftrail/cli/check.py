@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from perftrail.cli.options import add_configuration, open_folder
-from perftrail.cli.snakemake_args import parse_snakemake_args
+from perftrail.cli.snakemake_args import parse_snakemake_args, profile_words
 from perftrail.cluster import check as cluster
 from perftrail.config import Config, expand
 from perftrail.config.matrix import matrix
@@ -63,8 +63,7 @@ def _read_profile(name: str, folder: Folder) -> tuple[cluster.Profile | None, bo
     from perftrail.images.apptainer import parse_arguments
     from perftrail.wiring.start import site_defaults, site_overrides
 
-    beside = folder.root / name
-    _, options = parse_snakemake_args(["--profile", str(beside) if beside.exists() else name])
+    _, options = parse_snakemake_args(profile_words(name, folder))
     parse_arguments(options.apptainer_args)
     containers = any(method.name == "APPTAINER" for method in options.software_deployment_method)
     if options.executor != "slurm":

@@ -24,7 +24,7 @@ from perftrail.model.report import Report
 from perftrail.model.samples import thinned
 from perftrail.plan import survey
 from perftrail.plan.claim import claim
-from perftrail.plan.planner import name_of
+from perftrail.plan.sources import name_of
 from perftrail.store.index import read_index
 from perftrail.summary import count
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from perftrail.config import Config, load_config
 from perftrail.config.document import parse_yaml
-from perftrail.config.values import parse_share
+from perftrail.config.values import parse_duration, parse_share
 from perftrail.errors import UserError, suggest
 from perftrail.folder import Folder
 from perftrail.formats import registry
@@ -43,6 +43,21 @@ def share(text: str) -> float:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
+def duration(text: str) -> float:
+    try:
+        if not (seconds := parse_duration(text)):
+            raise ValueError("must be longer than zero.")
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return seconds
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a count. Give a whole number from 1.")
+    return int(text)
+
+
 def add_hints(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", default="auto", help="default: recognised from the content")
     parser.add_argument("--pattern", help="a regular expression with a group named value")
@@ -66,9 +81,11 @@ def hints_of(arguments: argparse.Namespace) -> Hints:
     return Hints(arguments.pattern, arguments.unit, better)
 
 
-def open_folder(arguments: argparse.Namespace, *, measures: bool = True) -> tuple[Config, Folder]:
+def open_folder(
+    arguments: argparse.Namespace, *, measures: bool = True, also: dict[str, object] | None = None
+) -> tuple[Config, Folder]:
     root = arguments.directory.resolve()
-    overrides = dict(map(_override, arguments.config))
+    overrides = dict(map(_override, arguments.config)) | (also or {})
     return load_config(root, arguments.configfile, overrides, measures=measures), Folder(root)
 
 

@@ -8,8 +8,8 @@ from perftrail.model.names import printable
 from perftrail.model.report import Status
 
 _SHOWN_RULES = (
-    *("prepare_image", "fetch_input", "build", "build_locally", "measure"),
-    *("write_history", "find_changes", "draw_plots", "render_site"),
+    *("prepare_image", "fetch_input", "build", "build_locally", "measure", "compare"),
+    *("write_history", "find_changes", "draw_plots", "render_site", "report_findings"),
 )
 _NEEDLESS = (
     "Assuming unrestricted shared filesystem usage.",
@@ -20,11 +20,11 @@ _NEEDLESS = (
 class Progress(logging.Filter):
     """A filter for Snakemake's logger, which drops its handlers on start-up but not its filters."""
 
-    def __init__(self, *, silences: bool) -> None:
+    def __init__(self, *, silences: bool, counts: bool = True) -> None:
         super().__init__()
         self.is_executing = False
         self.has_jobs = False
-        self._silences = silences
+        self._silences, self._counts = silences, counts
         self._done = self._total = 0
         self._jobs: dict[int, tuple[str, Path]] = {}
 
@@ -48,5 +48,6 @@ class Progress(logging.Filter):
         self._done += 1
         outcome = output.read_text().strip() if output.suffix == ".done" and output.exists() else ""
         line = f"{title}: {outcome}" if outcome not in ("", Status.OK) else title
-        position = f"{self._done:>{len(str(self._total))}}/{self._total}"
+        is_planned = self._counts and self._done <= self._total  # later rounds are not foreseen
+        position = f"{self._done:>{len(str(self._total))}}" + f"/{self._total}" * is_planned
         print(f"[{position}] {printable(line)}", file=sys.stderr)

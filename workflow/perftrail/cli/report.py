@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     has_store = Folder(arguments.directory).runs.is_dir()
     config, folder = open_folder(arguments, measures=not has_store)
-    with claim(folder):
+    with claim(folder, is_brief=True):
         plan = survey(config, folder)
         for problem in plan.index.damaged:
             warn(problem)

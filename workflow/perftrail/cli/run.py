@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from perftrail.cli.progress import Progress
-from perftrail.cli.snakemake_args import parse_snakemake_args
+from perftrail.cli.snakemake_args import parse_snakemake_args, run_snakemake
 from perftrail.config import as_typed, load_config
 from perftrail.errors import EXIT_USAGE, EXIT_WORK_LEFT, UserError
 from perftrail.folder import Folder
@@ -21,21 +21,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from snakemake.cli import args_to_api
-    from snakemake.logging import logger
-
     parser, options = parse_snakemake_args(arguments.snakemake_args)
     folder = Folder(Path(options.directory or ".").resolve())
     _check_configuration(folder, options)
     progress = Progress(silences=not (options.dryrun or options.verbose))
-    logger.addFilter(progress)
-    try:
-        succeeded = args_to_api(options, parser)
-    except Exception as error:  # what Snakemake raises here is about its arguments
-        raise UserError(str(error)) from None
-    finally:
-        logger.removeFilter(progress)
-    if not succeeded:
+    if not run_snakemake(parser, options, progress):
         return EXIT_WORK_LEFT if progress.has_jobs else EXIT_USAGE
     if progress.is_executing and not progress.has_jobs and folder.front_page.exists():
         print(f"Site: {folder.front_page}")

@@ -6,7 +6,9 @@ import io
 from typing import Any
 
 from perftrail import installation
+from perftrail.cli.progress import Progress
 from perftrail.errors import UserError
+from perftrail.folder import Folder
 
 
 def parse_snakemake_args(words: list[str]) -> tuple[Any, argparse.Namespace]:
@@ -22,3 +24,23 @@ def parse_snakemake_args(words: list[str]) -> tuple[Any, argparse.Namespace]:
         complaint = chatter.getvalue().strip().rpartition("error: ")[2].removeprefix("Error: ")
         raise UserError(f"{complaint} (`snakemake --help` lists the options)") from None
     return parser, options
+
+
+def profile_words(name: str, folder: Folder) -> list[str]:
+    """Snakemake looks in the current folder, which `--directory` does not change."""
+    beside = folder.root / name
+    return ["--profile", str(beside) if beside.exists() else name]
+
+
+def run_snakemake(parser: Any, options: argparse.Namespace, progress: Progress) -> bool:
+    """In this process."""
+    from snakemake.cli import args_to_api
+    from snakemake.logging import logger
+
+    logger.addFilter(progress)
+    try:
+        return bool(args_to_api(options, parser))
+    except Exception as error:  # what Snakemake raises here is about its arguments
+        raise UserError(str(error)) from None
+    finally:
+        logger.removeFilter(progress)

@@ -92,7 +92,7 @@ def _failed(config: Config, plan: Plan, folder: Folder) -> Iterator[str]:
 
 def _stale(config: Config, plan: Plan, folder: Folder, now: datetime) -> Iterator[str]:
     last: dict[str, datetime] = {}
-    for entry in plan.index.entries:
+    for entry in plan.index.newest.values():
         last[entry.key.machine] = max(
             entry.measured_at, last.get(entry.key.machine, entry.measured_at)
         )

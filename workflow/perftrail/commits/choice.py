@@ -18,7 +18,8 @@ class Choice:
         self.branch = repository.branch(config.branch, "branch")
         self.tip = repository.branches[self.branch]
         self._config = config
-        self.commits = select_commits(config.select, self._scope(now))
+        self.scope = self._scope(now)
+        self.commits = select_commits(config.select, self.scope)
         self._skips = {
             entry.name: list(self._skip_ranges(f"benchmarks[{index}].skip", entry.skip))
             for index, entry in enumerate(config.benchmarks)
@@ -51,6 +52,13 @@ class Choice:
         """The first line of `version_file`, or else what `git describe` says."""
         stated = {c.hash: version for c in commits if (version := self._stated_version(c))}
         return stated | self.repository.describe([c.hash for c in commits if c.hash not in stated])
+
+    def source(self, commit: Commit, paths: tuple[str, ...]) -> object:
+        """Equal for commits that agree on `paths`."""
+        trees = self.repository.trees
+        return [
+            found for path in paths for found in trees.contents(commit.hash, path)
+        ] or commit.hash
 
     def is_anywhere(self, pattern: str) -> bool:
         """Whether the tip or any selected commit has such a path."""

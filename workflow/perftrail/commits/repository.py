@@ -90,6 +90,11 @@ class Repository:
             self.graph.add_log(self._log(commit, "--not", "--branches", "--tags", "--remotes"))
         return commit
 
+    def merge_base(self, one: str, other: str) -> str | None:
+        with contextlib.suppress(GitError):
+            return self.mirror.run("merge-base", one, other)
+        return None
+
     def describe(self, commits: list[str]) -> dict[str, str]:
         described: list[str] = []
         for start in range(0, len(commits), _MAX_DESCRIBED):

@@ -1,6 +1,7 @@
 """The `select` methods. Each is a function from a Scope to commits, ancestors first."""
 
 import itertools
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ from perftrail.commits.graph import Graph
 from perftrail.config.values import Select, parse_duration
 from perftrail.errors import ConfigError, suggest
 from perftrail.model.report import Commit
+
+_LEAST_GAPS = 12
+"""In an adaptive grid, so that most gaps show only noise."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,14 @@ def _every(scope: Scope, duration: str) -> list[Commit]:
     return scope.graph.ordered(last.values())
 
 
+def _adaptive(scope: Scope, stride: str) -> list[Commit]:
+    """Only the grid, which plan/adaptive.py refines. A power of two keeps it as commits arrive."""
+    commits = scope.range
+    fitting = min(2 * math.sqrt(len(commits)), len(commits) / _LEAST_GAPS)
+    step = int(stride) if stride else 2 ** int(math.log2(max(1, fitting)))
+    return commits[:-1:step] + commits[-1:]
+
+
 METHODS: dict[str, Callable[[Scope, str], list[Commit]]] = {
     "latest": _latest,
     "all": _all,
@@ -126,4 +138,5 @@ METHODS: dict[str, Callable[[Scope, str], list[Commit]]] = {
     "version_tags": _version_tags,
     "delay": _delay,
     "every": _every,
+    "adaptive": _adaptive,
 }

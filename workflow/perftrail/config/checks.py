@@ -20,7 +20,9 @@ from perftrail.shell import placeholders
 
 MAX_CASES = 10_000
 
-_NEED_A_REPO = ("branch", "after", "before", "main_branch", "version_file", "version")
+_NEED_A_REPO = (
+    *("branch", "after", "before", "main_branch", "version_file", "version", "investigate"),
+)
 
 
 def find_problems(config: Config) -> Iterator[Problem]:

@@ -27,6 +27,7 @@ from perftrail.config.values import (
     Text,
     Texts,
     as_list,
+    text,
 )
 
 
@@ -121,6 +122,24 @@ class BaselineConfig(Section):
         return self
 
 
+class InvestigateConfig(Section):
+    """What a night may spend on confirming and bisecting regressions."""
+
+    budget: Duration = 1800
+    """Of measuring time. Builds and queues do not count."""
+    max_builds: Positive = 20
+    into_merges: bool = True
+    """Where a merge is to blame, go on into the branch that it brought in."""
+
+
+def _switch_as_mapping(value: object) -> object:
+    if isinstance(value, dict):
+        return value
+    if (word := text(value).lower()) not in ("true", "yes", "on", "false", "no", "off"):
+        raise ValueError(f"is '{value}'. Make it true, false or a mapping like {{budget: 30m}}.")
+    return {} if word in ("true", "yes", "on") else None
+
+
 class Config(Level):
     """The configuration of a perftrail working folder."""
 
@@ -167,6 +186,13 @@ class Config(Level):
     """The file of decisions that `perftrail ack` adds to."""
     min_effect: Share = 0
     """Steps below this share of the lower level are not reported."""
+    tolerance: Share = 0.02
+    """In a comparison, commits that differ by less than this share are the same."""
+    investigate: Annotated[
+        InvestigateConfig | None,
+        BeforeValidator(_switch_as_mapping, json_schema_input_type=InvestigateConfig | bool),
+    ] = None
+    """Confirm and bisect new regressions at the end of each night."""
     suite: SuiteConfig | None = None
     metadata: dict[str, AnyValue] = {}
     """Added to every report."""

@@ -45,6 +45,7 @@ class _Decision(_Item):
     up_to: Name
     shift: Annotated[float, BeforeValidator(text)] | None = None
     runs: int = 0
+    culprit: Name | None = None
 
 
 class _Exclusion(_Item):
@@ -162,4 +163,5 @@ def _sighting(one: _Decision) -> Sighting:
         one.runs == 1,
         decision,
         one.note,
+        one.culprit,
     )

@@ -29,6 +29,7 @@ SELECT_FORMS = {
     "version_tags": "version_tags",
     "delay": "delay=HH:MM:SS",
     "every": "every=24h",
+    "adaptive": "adaptive[=STRIDE]",
 }
 
 
@@ -112,6 +113,8 @@ def _select(value: object) -> Select:
         parse_duration(argument)
     if method == "every":
         _positive_duration(argument)
+    if method == "adaptive" and not re.fullmatch(r"([1-9][0-9]{0,8})?", argument):
+        raise ValueError(f"'{argument}' is not a number of commits. Write it like adaptive=32.")
     return Select(method, argument)
 
 

@@ -26,20 +26,31 @@ class Edit(NamedTuple):
     new: str
 
 
+def _stop_words(words: str) -> list[Edit]:
+    """Commits that change the build, and no timing."""
+    return [
+        Edit(f"Treat '{word}' as a stop word", "wordstats.py", " you your", f" {word} you your")
+        for word in words.split()
+    ]
+
+
+# One commit a day. config/config.yaml selects every fourth: days 1, 5, 9 and so on.
 HISTORY = (
     Edit("Say what the module does", "README.md", "Counts words.", "Counts and ranks words."),
-    Edit("Treat 'it' as a stop word", "wordstats.py", "is in", "is it in"),
-    # The slowdown: every word is now looked up in a list.
+    *_stop_words("it so yes us am did been being too"),
+    # Day 11, the slowdown: every word is now looked up in a list.
     Edit("Keep the stop words in order", "wordstats.py", "= frozenset(", "= sorted("),
+    *_stop_words("very such both each"),
     Edit("Add a usage example", "README.md", "words.", "words: `top(count(text), 10)`."),
-    # The broken build.
+    # Day 17, the broken build.
     Edit("Annotate count()", "wordstats.py", "def count(text):", "def count(text: str) -> dict"),
     Edit("Add the missing colon", "wordstats.py", "-> dict\n", "-> dict:\n"),
-    Edit("Treat 'so' as a stop word", "wordstats.py", "is it in", "is it so in"),
-    # The failing benchmark: top() returns a word too few, which `rank` notices.
+    *_stop_words("own same"),
+    # Day 21, the failing benchmark: top() returns a word too few, which `rank` notices.
     Edit("Simplify the loop in top()", "wordstats.py", "range(limit)", "range(1, limit)"),
     Edit("Return all the requested words", "wordstats.py", "range(1, limit)", "range(limit)"),
-    # The speed-up: one sort in place of a search for each word.
+    *_stop_words("nor yet"),
+    # Day 25, the speed-up: one sort in place of a search for each word.
     Edit(
         "Rank with a single sort",
         "wordstats.py",
@@ -51,8 +62,8 @@ HISTORY = (
         "    return best\n",
         "    return sorted(counts, key=counts.get, reverse=True)[:limit]\n",
     ),
+    *_stop_words("why where here once off over under"),
     Edit("Mention the benchmarks", "README.md", "10)`.", "10)`. `bench.py` times both."),
-    Edit("Treat 'yes' as a stop word", "wordstats.py", "you your", "yes you your"),
 )
 
 

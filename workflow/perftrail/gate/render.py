@@ -1,7 +1,6 @@
 """The gate's answer for a terminal, a pull request, a program, a test report or GitHub Actions."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
@@ -11,6 +10,7 @@ from perftrail.gate.rows import EXIT_FINE, EXIT_REGRESSION, EXIT_UNKNOWN, Answer
 from perftrail.model.changes import describe_move
 from perftrail.model.names import printable
 from perftrail.model.units import format_value
+from perftrail.tables import aligned, in_markdown
 
 _OUTCOMES = {EXIT_FINE: "passes", EXIT_REGRESSION: "fails", EXIT_UNKNOWN: "cannot tell"}
 _MOST_FINE_ROWS = 30
@@ -24,23 +24,12 @@ def headline(answer: Answer) -> str:
 
 
 def table(answer: Answer) -> str:
-    rows = [
-        (row.verdict, printable(row.title), _figures(row), row.reason) for row in _notable(answer)
-    ]
-    a, b, c = (min(60, max((len(row[at]) for row in rows), default=0)) for at in range(3))
-    lines = (printable(f"{w:<{a}}  {x:<{b}}  {y:<{c}}  {z}") for w, x, y, z in rows)
-    return "\n".join((*lines, headline(answer)))
+    return "\n".join((*aligned(_cells(answer)), headline(answer)))
 
 
 def markdown(answer: Answer) -> str:
-    def inert(text: str) -> str:
-        """Neither markup nor a mention."""
-        return re.sub(r"[\\`*_\[\]<>|&~$!]", r"\\\g<0>", printable(text)).replace("@", "@&#8203;")
-
-    rows = ((row.verdict, row.title, _figures(row), row.reason) for row in _notable(answer))
-    lines = [f"| {' | '.join(map(inert, cells))} |" for cells in rows]
-    head = ["", "| Verdict | Benchmark | Value | Why |", "| --- | --- | --- | --- |"]
-    return "\n".join((f"**{headline(answer)}**", *(head + lines if lines else ())))
+    lines = in_markdown(("Verdict", "Benchmark", "Value", "Why"), _cells(answer))
+    return "\n".join((f"**{headline(answer)}**", *lines))
 
 
 def as_json(answer: Answer) -> str:
@@ -92,6 +81,10 @@ FORMATS: dict[str, Callable[[Answer], str]] = {
     "junit": junit,
     "github": github,
 }
+
+
+def _cells(answer: Answer) -> list[tuple[str, ...]]:
+    return [(row.verdict, row.title, _figures(row), row.reason) for row in _notable(answer)]
 
 
 def _notable(answer: Answer) -> list[Row]:

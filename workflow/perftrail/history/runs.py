@@ -7,7 +7,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from perftrail.folder import Folder
-from perftrail.model.names import Params, RunKey
+from perftrail.model.changes import SeriesKey
+from perftrail.model.names import Params, RunKey, params_json
 from perftrail.model.report import Purpose, Report, Result
 from perftrail.store.read import DamagedReport, Listed, load_report
 
@@ -50,6 +51,11 @@ def series_params(report: Report, result: Result) -> Params:
         key if own.get(key, value) == value else f"result.{key}": value
         for key, value in result.params.items()
     }
+
+
+def series_key(report: Report, result: Result) -> SeriesKey:
+    name, params = series_name(report, result), params_json(series_params(report, result))
+    return SeriesKey(report.machine, report.variant, name, params, result.metric)
 
 
 def _in_order(runs: list[Stored]) -> list[Stored]:

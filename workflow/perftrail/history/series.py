@@ -10,6 +10,7 @@ from perftrail.history.runs import Stored, series_name, series_params
 from perftrail.history.sweeps import summary_file
 from perftrail.model.changes import SeriesKey
 from perftrail.model.environment import Environment, environment_of
+from perftrail.model.evidence import Evidence, gather
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import Params, digest, file_name, label, params_json, slug
 from perftrail.model.report import Better, Commit, Flag, Purpose, Report, Status
@@ -86,6 +87,8 @@ class Series:
     unit: str = ""
     better: Better = Better.LOWER
     points: list[Point] = field(default_factory=list)
+    evidence: Evidence | None = None
+    """From its comparisons, whose runs are not among the points."""
 
     @property
     def name(self) -> str:
@@ -161,7 +164,11 @@ def case_trails(runs: list[Stored], lineage: Lineage) -> list[CaseTrail]:
             grouped.setdefault((branch, *case, params_json(report.case.params)), []).append(run)
     # Not by parameters, which keep the order of their matrix.
     keys = sorted(grouped, key=lambda key: (key[0] != lineage.branch, key[0] or "", *key[1:4]))
-    return [_trail(key[0], digest(*key), grouped[key], lineage) for key in keys]
+    trails = [_trail(key[0], digest(*key), grouped[key], lineage) for key in keys]
+    if evidence := gather(run.report for run in runs):
+        for series in (series for trail in trails for series in trail.series):
+            series.evidence = evidence.get(series.key)
+    return trails
 
 
 def _branches(report: Report, lineage: Lineage) -> Iterator[str | None]:

@@ -30,7 +30,9 @@ def store_all(runs: Sequence[tuple[FoundRun, Report]], source: str, folder: Fold
                 place.parent.rmdir()
         raise
     finally:
-        remove_tree(folder.incoming)
+        remove_tree(stage)
+        with contextlib.suppress(OSError):
+            folder.incoming.rmdir()
 
 
 def _stage(run: FoundRun, report: Report, source: str, staged: Path) -> None:

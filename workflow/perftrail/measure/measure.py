@@ -1,7 +1,6 @@
 """The measure step: run each case that can be run, and store it at once."""
 
 import shutil
-from functools import cache
 from pathlib import Path
 
 from perftrail.builds.shelf import Shelf
@@ -14,7 +13,7 @@ from perftrail.measure import gpus
 from perftrail.measure.merge import hindrance_of, run_and_merge
 from perftrail.measure.system import describe_system
 from perftrail.measure.watch import Watch
-from perftrail.model.jobs import Batch, MeasureJob
+from perftrail.model.jobs import Batch, CaseSpec, MeasureJob
 from perftrail.model.report import Build, Report, Status
 from perftrail.store.write import BUILD_LOG, run_folder, run_id, store_run
 
@@ -41,39 +40,68 @@ def measure_batch(batch: Batch, invocation: Invocation) -> str:
 
 
 def measure(job: MeasureJob, invocation: Invocation) -> list[Report]:
-    folder, shelf = invocation.folder, Shelf(invocation.folder)
-    system = describe_system(invocation.path)
-    found = cache(lambda: gpus.survey(job.cases[0]))
-    inputs, reports, absent = InputShelf(folder), [], []
+    bench, reports = Bench(invocation), []
     for spec in job.cases:
         if invocation.is_past_deadline:
             break
-        destination = run_folder(folder, invocation.id, spec.key(job.commit))
-        if destination.exists():
-            continue
-        build = _deciding_build(job, shelf)
-        needed = [] if hindrance_of(job, build) else list(spec.inputs.values())
-        lacks_image = job.image and not job.image.is_prepared and not hindrance_of(job, build)
-        if lacks_image or any(map(inputs.is_due, needed)):
-            continue  # the step that was to provide it has said why
-        if lacking := [path for path in map(inputs.path, needed) if not path.exists()]:
-            absent += lacking
-            continue
-        staged = folder.incoming / invocation.id / destination.name
+        destination = run_folder(invocation.folder, invocation.id, spec.key(job.commit))
+        if not destination.exists() and (bench.is_hindered(job) or bench.has(job, spec)):
+            reports.append(bench.run(job, spec, destination))
+            bench.store(job, reports[-1], destination)
+    bench.require_inputs()
+    return reports
+
+
+class Bench:
+    """This host, on which cases are run and then stored."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        self.invocation = invocation
+        self._shelf, self._inputs = Shelf(invocation.folder), InputShelf(invocation.folder)
+        self._system = describe_system(invocation.main.path)
+        self._surveys: dict[str, gpus.Survey] = {}
+        self._absent: list[str] = []
+
+    def is_hindered(self, job: MeasureJob) -> bool:
+        """By a skip or a broken build. Its runs then only record that."""
+        return hindrance_of(job, _deciding_build(job, self._shelf)) is not None
+
+    def has(self, job: MeasureJob, spec: CaseSpec) -> bool:
+        """Whether its image and inputs are here. The step that was to provide one has said why."""
+        needed = spec.inputs.values()
+        if (job.image and not job.image.is_prepared) or any(map(self._inputs.is_due, needed)):
+            return False
+        lacking = [path for path in map(self._inputs.path, needed) if not path.exists()]
+        self._absent += (f"{spec.benchmark} needs {path}" for path in lacking)
+        return not lacking
+
+    def require_inputs(self) -> None:
+        if self._absent:
+            raise NoResult(f"{self._absent[0]}, which {self._system.host} lacks.")
+
+    def run(self, job: MeasureJob, spec: CaseSpec, destination: Path) -> Report:
+        """Its files wait beside the store, in place of those of any earlier turn."""
+        build, staged = _deciding_build(job, self._shelf), self._staged(destination)
         remove_tree(staged)
         staged.mkdir(parents=True)
         if build:
-            _link_or_copy(shelf.log(build.key), staged / BUILD_LOG)
-        surveyed = gpus.Survey() if hindrance_of(job, build) else found()
-        with Watch(spec, surveyed, run_id(invocation.id, spec.key(job.commit))) as watch:
-            report = run_and_merge(job, spec, build, system, invocation, staged, watch)
-        _deciding_build(job, shelf)  # raises if the tree went away meanwhile
+            _link_or_copy(self._shelf.log(build.key), staged / BUILD_LOG)
+        surveyed = gpus.Survey() if hindrance_of(job, build) else self._survey(spec)
+        with Watch(spec, surveyed, run_id(self.invocation.id, spec.key(job.commit))) as watch:
+            return run_and_merge(job, spec, build, self._system, self.invocation, staged, watch)
+
+    def store(self, job: MeasureJob, report: Report, destination: Path) -> None:
+        _deciding_build(job, self._shelf)  # raises if the tree went away meanwhile
         require_allocation()
-        store_run(report, staged, destination)
-        reports.append(report)
-    if absent:
-        raise NoResult(f"{job.cases[0].benchmark} needs {absent[0]}, which {system.host} lacks.")
-    return reports
+        store_run(report, self._staged(destination), destination)
+
+    def _staged(self, destination: Path) -> Path:
+        return self.invocation.incoming / destination.name
+
+    def _survey(self, spec: CaseSpec) -> gpus.Survey:
+        if spec.benchmark not in self._surveys:
+            self._surveys[spec.benchmark] = gpus.survey(spec)
+        return self._surveys[spec.benchmark]
 
 
 def _deciding_build(job: MeasureJob, shelf: Shelf) -> Build | None:

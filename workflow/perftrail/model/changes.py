@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from perftrail.model.comparison import Verdict
 from perftrail.model.names import Params, label, params_json
 from perftrail.model.report import Better
 from perftrail.model.units import format_value
@@ -38,6 +39,23 @@ class SeriesKey(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Exhibit:
+    """Two commits that were measured in turns."""
+
+    before_commit: str
+    after_commit: str
+    subject: str
+    verdict: Verdict
+    ratio: float | None
+    low: float | None
+    high: float | None
+    rounds: int
+    problem: str
+    """Which of the two gave no value, and why."""
+    run_id: str
+
+
+@dataclass(frozen=True)
 class Change:
     id: str
     branch: str | None
@@ -52,7 +70,7 @@ class Change:
     after_commit: str | None
     culprit: str | None
     candidates: tuple[str, ...]
-    """The commits after `before_commit`, up to `after_commit`."""
+    """The commits after `before_commit`, up to `after_commit`; or what a bisection has left."""
     before: float | None
     after: float | None
     ratio: float | None
@@ -60,7 +78,7 @@ class Change:
     unit: str
     better: Better
     group: str
-    """Equal for all changes of one branch and range."""
+    """Equal for all changes of one branch that have the same candidates."""
     reason: str
     environment: tuple[str, ...]
     """What else changed at the same point."""
@@ -71,8 +89,18 @@ class Change:
     before_run: str
     after_run: str
     subject: str
-    """Of `after_commit`."""
+    author: str = ""
+    """Both are of the culprit, or else of `after_commit`."""
     note: str = ""
+    case: str = ""
+    """The id of the case that gives the series."""
+    merge: str | None = None
+    """The merge that brought the culprit in."""
+    bracket: tuple[str, str] | None = None
+    """The commits that an investigation starts from."""
+    evidence: tuple[Exhibit, ...] = ()
+    split_from: str | None = None
+    """For a further culprit of one step, the id of the change that has the first."""
 
     @property
     def series(self) -> SeriesKey:
@@ -82,6 +110,17 @@ class Change:
     @property
     def is_open_problem(self) -> bool:
         return self.state.is_open and self.kind is not Kind.IMPROVEMENT
+
+    @property
+    def is_named(self) -> bool:
+        """Whether its only candidate was seen to differ from its parent."""
+        told = (one for one in self.evidence if one.verdict in (Verdict.WORSE, Verdict.BETTER))
+        return any((one.after_commit,) == self.candidates for one in told)
+
+    @property
+    def factor(self) -> float:
+        """How large it is, whichever way it goes."""
+        return max(self.ratio, 1 / self.ratio) if self.ratio and self.ratio > 0 else float("inf")
 
     @property
     def title(self) -> str:
@@ -98,7 +137,13 @@ class Change:
         if not (self.before_commit and self.after_commit):
             return f"from run {self.after_run}"
         if len(self.candidates) == 1 or self.before_commit == self.after_commit:
-            return f'at {self.after_commit[:8]} "{self.subject[:72]}"'
+            commit = self.culprit or (*self.candidates, self.after_commit)[0]
+            return f'at {commit[:8]} "{self.subject[:72]}"' + f" by {self.author}" * bool(
+                self.author
+            )
+        if self.evidence and self.candidates:
+            first, last = self.candidates[0][:8], self.candidates[-1][:8]
+            return f"among {len(self.candidates):,} commits from {first} to {last}"
         count = f" ({len(self.candidates):,} commits)" if self.candidates else ""
         return f"in {self.before_commit[:8]}..{self.after_commit[:8]}{count}"
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from perftrail.model.names import Params, RunKey, digest, label, params_json, slug
+from perftrail.model.names import Params, RunKey, case_id, digest, label, params_json, slug
 from perftrail.model.report import Better, Commit, Image, Suite
 
 SUITE = ""
@@ -141,9 +141,7 @@ class CaseSpec:
     @property
     def id(self) -> str:
         """Stays as long as the case's series do: edits to its command or to others leave it."""
-        place = (name for name in (self.machine, self.variant) if name != "default")
-        identity = digest(self.machine, self.variant, self.benchmark, self.params)
-        return f"{slug(' '.join((self.label, *place)))}-{identity}"
+        return case_id(self.machine, self.variant, self.benchmark, self.params)
 
     @property
     def templates(self) -> tuple[str, ...]:
@@ -292,6 +290,11 @@ class Batch:
     @property
     def machine(self) -> str:
         return self.jobs[0].cases[0].machine
+
+    @property
+    def units(self) -> list[tuple[MeasureJob, ...]]:
+        """Its jobs, in groups that are of use only as a whole."""
+        return [(job,) for job in self.jobs]
 
     @property
     def needs(self) -> tuple[str, ...]:

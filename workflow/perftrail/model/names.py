@@ -69,6 +69,12 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9_]+", "-", text.lower())[:48].strip("-") or "_"
 
 
+def case_id(machine: str, variant: str, entry: str, params: Params) -> str:
+    place = (name for name in (machine, variant) if name != "default")
+    readable = slug(" ".join((label(entry, params), *place)))
+    return f"{readable}-{digest(machine, variant, entry, params)}"
+
+
 def file_name(text: str) -> str:
     """A file name for `text` alone, also on a file system that ignores case."""
     return text if slug(text) == text else f"{slug(text)}.{digest(text)}"

@@ -8,6 +8,7 @@ from datetime import datetime
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
+from perftrail.model.comparison import Comparison
 from perftrail.model.names import Params, RunKey, params_json
 
 FORMAT_VERSION = 1
@@ -332,6 +333,8 @@ class Report:
     flags: tuple[Flag, ...] = ()
     notes: tuple[str, ...] = ()
     """What was not as configured, or could not be recorded, without failing the run."""
+    comparison: Comparison | None = None
+    """If the run is one side of a comparison. Each of its samples is then the value of a turn."""
 
     @property
     def key(self) -> RunKey:

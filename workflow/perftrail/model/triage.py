@@ -21,6 +21,8 @@ class Sighting:
     """It was a single run, which the next may have shown to be a spike."""
     decision: State | None = None
     note: str = ""
+    culprit: str | None = None
+    """For a decision on a commit that a comparison has named."""
 
 
 @dataclass(frozen=True)

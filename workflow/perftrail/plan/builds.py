@@ -3,18 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from perftrail.builds.holds import Holds
 from perftrail.builds.shelf import Shelf, Shelved
-from perftrail.commits.choice import Choice
-from perftrail.commits.repository import Repository
-from perftrail.commits.submodules import Submodules
 from perftrail.config.expand import recipe
-from perftrail.config.schema import Config
 from perftrail.errors import ConfigError
-from perftrail.folder import Folder
-from perftrail.model.jobs import SUITE, BuildJob, Checkout, Recipe
+from perftrail.model.jobs import BuildJob, Checkout
 from perftrail.model.names import digest, slug
 from perftrail.model.report import Commit
 from perftrail.plan.images import Images
+from perftrail.plan.sources import Sources
 from perftrail.shell.placeholders import names_used
 
 _Rank = tuple[bool, int, float]
@@ -31,35 +28,24 @@ class BuildPlan:
 
 
 class BuildPlanner:
-    """Ask it for the suite first, then for builds from the newest commit to the oldest."""
+    """Ask it for builds from the most urgent to the least."""
 
-    def __init__(
-        self,
-        config: Config,
-        folder: Folder,
-        choice: Choice | None,
-        submodules: Submodules,
-        images: Images,
-    ) -> None:
-        self._images = images
+    def __init__(self, sources: Sources, images: Images, holds: Holds | None) -> None:
+        config, self._folder, self._choice = sources.config, sources.folder, sources.choice
+        self._suite, self._submodules = sources.suite, sources.submodules
+        self._images, self._holds, self._shelf = images, holds, Shelf(sources.folder)
         self._recipes = {variant: recipe(config, variant) for variant in config.variants}
-        self._folder, self._choice, self._submodules = folder, choice, submodules
-        self._shelved = Shelf(folder).usable()
         self._wanted: dict[str, BuildJob] = {}
-        self._suite: BuildJob | None = None
+        self._built: set[str] = set()
         for variant, its in self._recipes.items():
             key = f"variants.{variant}." if config.variants[variant].build.paths else ""
             self._check_paths(f"{key}build.paths", its.paths)
 
-    def pin_suite(self, repository: Repository, commit: str) -> None:
-        checkouts = tuple(self._submodules.checkouts(repository.mirror, commit))
-        key = f"suite-{digest(str(self._folder.root), commit)}"
-        self._suite = BuildJob(
-            key, Recipe(SUITE), repository.graph.commits[commit], None, checkouts
-        )
-
     def want_suite(self) -> str | None:
-        return self._wanted.setdefault(self._suite.name, self._suite).name if self._suite else None
+        if self._suite and self._suite.name not in self._wanted:
+            self._look_for(self._suite.name, self._suite.commit)
+            self._wanted[self._suite.name] = self._suite
+        return self._suite.name if self._suite else None
 
     def want(self, variant: str, commit: Commit | None, version: str | None) -> str | None:
         """The key of the build for a commit. None if there is nothing to check out or build."""
@@ -77,12 +63,13 @@ class BuildPlanner:
             version if "version" in used else None,
             suite,
             image and image.name,
-            self._source(commit, its.paths),
+            self._choice.source(commit, its.paths) if self._choice and commit else None,
         )
         key = f"{slug(variant)}-{fingerprint}"
         if key not in self._wanted:
+            self._look_for(key, commit)
             checkouts: tuple[Checkout, ...] = ()
-            if commit and self._choice and not self._is_built(key, commit):
+            if commit and self._choice and key not in self._built:
                 mirror = self._choice.repository.mirror
                 checkouts = tuple(self._submodules.checkouts(mirror, commit.hash))
             self._wanted[key] = BuildJob(key, its, commit, version, checkouts, suite, image)
@@ -91,25 +78,19 @@ class BuildPlanner:
     def finish(self) -> BuildPlan:
         kept = set(self._kept())
         return BuildPlan(
-            jobs={k: job for k, job in self._wanted.items() if not self._is_built(k, job.commit)},
+            jobs={key: job for key, job in self._wanted.items() if key not in self._built},
             released=[key for key in self._wanted if key not in kept],
             surplus=[
-                key
-                for key in Shelf(self._folder).names()
-                if key not in kept and key not in self._wanted
+                key for key in self._shelf.names() if key not in kept and key not in self._wanted
             ],
         )
 
-    def _is_built(self, key: str, commit: Commit | None) -> bool:
+    def _look_for(self, key: str, commit: Commit | None) -> None:
         """Without a repository nothing says that last night's build is still current."""
-        return commit is not None and key in self._shelved
-
-    def _source(self, commit: Commit | None, paths: tuple[str, ...]) -> object:
-        if commit is None or self._choice is None:
-            return None
-        trees = self._choice.repository.trees
-        contents = [found for path in paths for found in trees.contents(commit.hash, path)]
-        return contents or commit.hash
+        if self._holds:
+            self._holds.take(key)
+        if commit and self._shelf.find_usable(key):
+            self._built.add(key)
 
     def _check_paths(self, key: str, paths: tuple[str, ...]) -> None:
         for path in paths:
@@ -123,10 +104,11 @@ class BuildPlanner:
     def _kept(self) -> Iterable[str]:
         if self._suite:
             yield self._suite.name
+        usable = self._shelf.usable()
         for variant, its in self._recipes.items():
             ranks = {
                 key: self._rank(shelved.build.commit, shelved)
-                for key, shelved in self._shelved.items()
+                for key, shelved in usable.items()
                 if shelved.variant == variant
             }
             for key, job in self._wanted.items():

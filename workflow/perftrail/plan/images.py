@@ -1,14 +1,17 @@
 """Which container images a plan uses."""
 
+from perftrail.config.expand import image_source
+from perftrail.config.schema import Config
 from perftrail.folder import Folder
 from perftrail.images.sources import find_image
 from perftrail.model.jobs import ImageJob
 
 
 class Images:
-    def __init__(self, folder: Folder, *, are_used: bool) -> None:
+    def __init__(self, config: Config, folder: Folder, *, are_used: bool) -> None:
         self._folder, self._are_used = folder, are_used
         self._wanted: dict[str, ImageJob] = {}
+        self.want(image_source(config.workflow_container))
 
     def want(self, source: str | None) -> ImageJob | None:
         """None for the host, which is also where all runs without --sdm apptainer."""

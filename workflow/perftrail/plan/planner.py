@@ -1,40 +1,37 @@
-"""From a configuration, a repository and a store to a plan. All fetching happens here."""
+"""From a configuration, a repository and a store to the plan of a night."""
 
 import itertools
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from perftrail.cluster.allocation import own_job
-from perftrail.commits.address import locate, project_name, redact
-from perftrail.commits.choice import Choice
+from perftrail.builds.holds import Holds
 from perftrail.commits.lineage import trace
 from perftrail.commits.repository import Repository
-from perftrail.commits.submodules import Submodules
 from perftrail.config.continuations import continuations
-from perftrail.config.expand import chosen_placements, image_source
+from perftrail.config.expand import chosen_placements
 from perftrail.config.schema import Config
 from perftrail.config.triage import load_triage
 from perftrail.config.values import Rerun
 from perftrail.errors import ConfigError, warn
 from perftrail.folder import Folder
 from perftrail.gate.question import Question
-from perftrail.inputs.shelf import InputShelf
-from perftrail.model.jobs import Batch, ImageJob, InputSpec, MeasureJob, Project
+from perftrail.model.jobs import MeasureJob
 from perftrail.model.lineage import Lineage
-from perftrail.model.names import digest, slug
-from perftrail.model.report import Commit, Suite
-from perftrail.plan.batches import pack
-from perftrail.plan.builds import BuildPlan, BuildPlanner
+from perftrail.model.report import Commit
+from perftrail.plan.draft import Draft, Work
 from perftrail.plan.images import Images
-from perftrail.plan.pending import Due, due_commits
+from perftrail.plan.pending import due_commits
 from perftrail.plan.question import question_of
+from perftrail.plan.sources import Sources, name_of
 from perftrail.store.index import Index, read_index
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Work):
+    """The work of its first round, and what a night knows when it starts."""
+
     name: str
     index: Index
     lineage: Lineage
@@ -43,65 +40,54 @@ class Plan:
     selected: list[Commit] = field(default_factory=list)
     deferred: int = 0
     """Commits with runs due that `max_commits` leaves out."""
-    builds: BuildPlan = field(default_factory=BuildPlan)
-    measurements: list[MeasureJob] = field(default_factory=list)
-    """Newest commit first."""
-    batches: list[Batch] = field(default_factory=list)
-    """The same measurements, by the job that makes them."""
-    images: dict[str, ImageJob] = field(default_factory=dict)
-    """The images still to be prepared."""
-    inputs: dict[str, InputSpec] = field(default_factory=dict)
-    """The inputs still to be fetched or verified."""
+    sources: Sources | None = None
+    """For later rounds."""
 
 
-def make_plan(config: Config, folder: Folder, now: datetime, *, containers: bool = False) -> Plan:
-    index, name = read_index(folder), name_of(config, folder)
-    images = _images(config, folder, containers)
-    with ExitStack() as stack:
-        choice = None
-        if config.repo:
-            repository = stack.enter_context(Repository(config.repo, folder))
-            _fetch(repository, config)
-            choice = Choice(config, repository, now)
-        submodules = stack.enter_context(closing(Submodules(folder.mirrors)))
-        builds = BuildPlanner(config, folder, choice, submodules, images)
-        suite = _pin_suite(config, folder, builds)
-        project = Project(name, config.repo and redact(config.repo), config.metadata, suite)
-
+def make_plan(
+    config: Config,
+    folder: Folder,
+    now: datetime,
+    *,
+    containers: bool = False,
+    holds: Holds | None = None,
+) -> Plan:
+    index = read_index(folder)
+    with Sources(config, folder, now, containers=containers) as sources:
+        choice, draft = sources.choice, Draft(sources, holds)
         commits = choice.commits if choice else [None]
-        placements, pinned = (
-            chosen_placements(config),
-            _pinned(config, choice.repository if choice else None),
-        )
+        placements = chosen_placements(config)
         waiting = due_commits(commits, placements, index.newest, config.rerun, now)
         due = list(itertools.islice(waiting, config.max_commits))
-        if pinned and all(
-            one.commit != pinned for one in due
-        ):  # measured once, whatever `rerun` says
-            due += due_commits([pinned], placements, index.newest, Rerun("none"), now)
-        newest = choice.commits[-1].hash if choice and choice.commits else None
-        measurements = list(_measurements(due, project, choice, builds, images))
+        if config.select.method == "adaptive" and not due:
+            from perftrail.plan.adaptive import refinement
 
-        lineage = Lineage()
-        if choice:
-            planned = {(job.commit.hash, job.branch) for job in measurements if job.commit}
-            runs = index.commits_and_branches | planned
-            lineage = trace(choice.repository, choice.branch, runs, config.first_parent)
-        batches, shelf = pack(measurements, config), InputShelf(folder)
-        inputs = {one.name: one for batch in batches for one in batch.inputs}
+            waiting = iter(refinement(sources, lineage_of(sources, index)))
+            due = list(itertools.islice(waiting, config.max_commits))
+        pinned = _pinned(config, choice.repository if choice else None)
+        if pinned and all(one.commit != pinned for one in due):  # once, whatever `rerun` says
+            due += due_commits([pinned], placements, index.newest, Rerun("none"), now)
+        work = draft.measuring(due)
+        newest = choice.commits[-1].hash if choice and choice.commits else None
         return Plan(
-            name=name,
+            name=sources.project.name,
             index=index,
-            lineage=_as_configured(lineage, config, folder),
+            lineage=lineage_of(sources, index, work.measurements),
             question=question_of(config, folder, newest, pinned.hash if pinned else None),
             selected=choice.commits if choice else [],
             deferred=sum(1 for _ in waiting),
-            builds=builds.finish(),
-            measurements=measurements,
-            batches=batches,
-            inputs={name: one for name, one in inputs.items() if shelf.is_due(one)},
-            images=images.due,
+            sources=sources,
+            **vars(work),
         )
+
+
+def lineage_of(sources: Sources, index: Index, planned: Iterable[MeasureJob] = ()) -> Lineage:
+    lineage, config = Lineage(), sources.config
+    if choice := sources.choice:
+        coming = {(job.commit.hash, job.branch) for job in planned if job.commit}
+        runs = index.commits_and_branches | coming
+        lineage = trace(choice.repository, choice.branch, runs, config.first_parent)
+    return _as_configured(lineage, config, sources.folder)
 
 
 def survey(config: Config, folder: Folder, *, containers: bool = False) -> Plan:
@@ -118,7 +104,7 @@ def survey(config: Config, folder: Folder, *, containers: bool = False) -> Plan:
                 lineage = trace(repository, branch, index.commits_and_branches, config.first_parent)
                 with suppress(ConfigError):
                     pinned = _pinned(config, repository)
-    images = _images(config, folder, containers)
+    images = Images(config, folder, are_used=containers)
     lineage = _as_configured(lineage, config, folder)
     question = question_of(config, folder, None, pinned.hash if pinned else None)
     return Plan(name_of(config, folder), index, lineage, question, images=images.due)
@@ -135,60 +121,3 @@ def _pinned(config: Config, repository: Repository | None) -> Commit | None:
     tip = repository.branches[repository.branch(config.branch, "branch")]
     commit = repository.resolve(config.baseline.revision, "baseline.revision", tip)
     return repository.graph.commits[commit]
-
-
-def _images(config: Config, folder: Folder, containers: bool) -> Images:
-    images = Images(folder, are_used=containers)
-    images.want(image_source(config.workflow_container))
-    return images
-
-
-def _fetch(repository: Repository, config: Config) -> None:
-    """Inside a Slurm job there may be no network, and what the login node fetched must do."""
-    try:
-        repository.fetch()
-    except ConfigError as error:
-        may_fail = config.fetch == "try" or (config.fetch is None and own_job())
-        mirror = repository.mirror
-        if not (may_fail and mirror.exists and not mirror.is_shallow and repository.branches):
-            raise
-        warn(f"{error} Going on with the commits that were fetched earlier.")
-
-
-def name_of(config: Config, folder: Folder) -> str:
-    return config.name or project_name(locate(config.repo or ".", folder.root))
-
-
-def _pin_suite(config: Config, folder: Folder, builds: BuildPlanner) -> Suite | None:
-    if not (suite := config.suite):
-        return None
-    with Repository(suite.repo, folder, "suite.repo") as repository:
-        _fetch(repository, config)
-        ref = suite.ref or repository.branch(None, "suite.ref")
-        commit = repository.resolve(ref, "suite.ref", "HEAD")
-        builds.pin_suite(repository, commit)
-    return Suite(redact(suite.repo), ref, commit)
-
-
-def _measurements(
-    due: list[Due], project: Project, choice: Choice | None, builds: BuildPlanner, images: Images
-) -> Iterator[MeasureJob]:
-    versions = choice.versions([d.commit for d in due if d.commit]) if choice else {}
-    for commit, placements in ((d.commit, d.placements) for d in due):
-        version = versions[commit.hash] if commit else None
-        branch = choice.branch_of(commit) if choice and commit else None
-        for placement in placements:
-            entry = placement.entry.name
-            skip = choice.skip_reason(entry, commit) if choice and commit else None
-            yield MeasureJob(
-                name=f"{slug(entry)}-{digest(*placement.cases[0].key(commit))}",
-                project=project,
-                commit=commit,
-                branch=branch,
-                version=version,
-                cases=placement.cases,
-                suite=None if skip else builds.want_suite(),
-                build=None if skip else builds.want(placement.variant, commit, version),
-                skip=skip,
-                image=None if skip else images.want(placement.cases[0].container),
-            )

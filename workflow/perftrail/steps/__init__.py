@@ -47,10 +47,20 @@ def measure(invocation: Invocation, name: str) -> None:
     print(measure_batch(batch, invocation))
 
 
-def release_build(invocation: Invocation, key: str) -> None:
-    from perftrail.builds.shelf import Shelf
+def compare(invocation: Invocation, name: str) -> None:
+    from perftrail.compare.turns import compare
+    from perftrail.steps.quiet import wait_until_idle
 
-    Shelf(invocation.folder).remove(key)
+    job = invocation.job(name)
+    if invocation.is_on_this_host:
+        wait_until_idle(invocation.pid)
+    print(compare(job, invocation))
+
+
+def release_build(invocation: Invocation, key: str) -> None:
+    from perftrail.builds.holds import Holds
+
+    Holds(invocation).release(key)
 
 
 def write_history(invocation: Invocation) -> None:
@@ -101,11 +111,18 @@ def render_site(invocation: Invocation) -> None:
     mark_current(invocation.folder, trail)
 
 
+def report_findings(invocation: Invocation) -> None:
+    from perftrail.derive import derive_all
+
+    derive_all(invocation.folder, *invocation.load("outlook"))
+
+
 STEPS: dict[str, Callable[..., None]] = {
     "prepare_image": prepare_image,
     "fetch_input": fetch_input,
     "build": build,
     "measure": measure,
+    "compare": compare,
     "release_build": release_build,
     "write_history": write_history,
     "find_changes": find_changes,
@@ -113,4 +130,5 @@ STEPS: dict[str, Callable[..., None]] = {
     "draw_plots": draw_plots,
     "plot_telemetry": plot_telemetry,
     "render_site": render_site,
+    "report_findings": report_findings,
 }

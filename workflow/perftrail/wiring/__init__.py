@@ -7,13 +7,16 @@ requested, and whether this is a dry run. A cluster job never asks: it reads its
 import sys
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from perftrail.cluster import request, slurm
 from perftrail.installation import PACKAGE
 from perftrail.invocation import Invocation
 from perftrail.model.jobs import Batch, BuildJob, ImageJob, InputSpec
+from perftrail.wiring.markers import Markers
 from perftrail.wiring.night import Night
+from perftrail.wiring.rounds import BACKFILL, INVESTIGATION
+from perftrail.wiring.session import Session
 from perftrail.wiring.start import site_defaults
 
 Wildcards = Any
@@ -24,42 +27,86 @@ RELEASE_PRIORITY = MEASURE_PRIORITY + 1
 
 
 class Wiring:
+    start_session: ClassVar[Callable[[Any], Session]] = Night
+    """`compare` and `bisect`, which run the workflow in their own process, put their own here."""
+
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
-        self._night = night = Night(workflow)
-        self.jobs = night.job_folder
-        self.on_start, self.on_success = night.on_start, night.on_success
-        self.on_error = night.on_error
+        self._session = session = Wiring.start_session(workflow)
+        self.jobs = f"work/jobs/{session.invocation.id}"
+        self.on_start, self.on_success = session.on_start, session.on_success
+        self.on_error = session.on_error
         # Relative, because Snakemake refuses an image whose path holds a space.
-        self.own_image = night.own_image and str(
-            night.own_image.file.relative_to(night.folder.root)
+        self.own_image = session.own_image and str(
+            session.own_image.file.relative_to(session.folder.root)
         )
 
     # What the targets ask for
 
     def due_images(self, _: Wildcards) -> list[str]:
-        return self._night.markers.images(self._night.plan.images.values())
+        first = self._session.first
+        return first.markers.images(first.work.images.values())
 
     def due_inputs(self, _: Wildcards) -> list[str]:
-        return self._night.markers.inputs(self._night.plan.inputs.values())
+        first = self._session.first
+        return first.markers.inputs(first.work.inputs.values())
 
     def due_builds(self, _: Wildcards) -> list[str]:
-        return self._night.markers.builds(self._night.plan.builds.jobs)
+        first = self._session.first
+        return first.markers.builds(first.work.builds.jobs)
 
     def due_runs(self, _: Wildcards) -> list[str]:
-        return self._night.markers.runs
+        return self._session.first.markers.runs + self._stage(BACKFILL)
 
-    def news(self, _: Wildcards) -> list[str]:
+    def news(self, wildcards: Wildcards) -> list[str]:
         """What the history waits for: tonight's runs, or word that it no longer fits the store."""
-        night = self._night
-        runs = night.markers.runs if night.start.measures else []
+        night, due = self._night, self.due_runs(wildcards)
+        runs = due if night.start.measures else []
         markers = runs or ([] if night.is_current else [f"{self.jobs}/store_changed.done"])
         # Missing inputs alone do not outdate a file that was asked for by name; a newer one does.
         newer = [f"{self.jobs}/outlook.pickle"] if markers and night.start.executes else []
         return markers + newer
 
+    def findings(self, _: Wildcards) -> list[str]:
+        return self._stage(INVESTIGATION)
+
     def answer(self, _: Wildcards) -> list[str]:
-        return [f"{self.jobs}/answer.pickle"] if self._night.config.gate else []
+        return [f"{self.jobs}/answer.pickle"] if self._session.config.gate else []
+
+    # Rounds
+
+    def jobs_of_round(self, wildcards: Wildcards) -> list[str]:
+        """A night investigates only once its own results are out."""
+        its = self._session.round(wildcards.invocation)
+        is_nights_own = isinstance(self._session, Night) and its is self._session.first
+        if is_nights_own and wildcards.stage == INVESTIGATION:
+            return [*self.news(wildcards), "results/site/index.html"]
+        return its.markers.runs + its.markers.builds(its.work.builds.jobs)
+
+    def rounds(self, checkpoint: Any) -> Callable[[Wildcards], list[str]]:
+        """Waits for each round of a stage in turn, and plans the next from what is then stored."""
+
+        @cache
+        def play(name: str) -> list[str]:
+            session, stage = self._session, self._session.stages[name]
+            stage.play(lambda its: checkpoint.get(invocation=its, stage=name), session.next_round)
+            last = stage.rounds[-1].invocation
+            ends = [f"work/jobs/{last.id}/{name}.ended"]
+            if isinstance(session, Night) and stage.rounds[1:]:
+                session.look_again(last if name == INVESTIGATION else last.main)
+                ends += [f"work/jobs/{last.id}/findings.done"] * (name == INVESTIGATION)
+            return ends
+
+        return lambda wildcards: play(wildcards.stage)
+
+    def _stage(self, name: str) -> list[str]:
+        assert self._session.first
+        return [f"{self.jobs}/{name}.over"] if name in self._session.stages else []
+
+    @property
+    def _night(self) -> Night:
+        assert isinstance(self._session, Night)
+        return self._session
 
     # What a job needs
 
@@ -67,16 +114,16 @@ class Wiring:
         """The builds, images and inputs of a build or a batch that are still to be made."""
         if not self._workflow.is_main_process:
             return []  # the main process submits a job only when they are there
-        job, markers = self._work(wildcards), self._night.markers
+        job, markers = self._work(wildcards), self._markers(wildcards)
         inputs = markers.inputs(job.inputs) if isinstance(job, Batch) else []
         return markers.builds(job.needs) + markers.images(job.images) + inputs
 
     def own_image_ready(self, _: Wildcards) -> list[str]:
-        image = self._night.own_image
-        return self._night.markers.images([image]) if image else []
+        image = self._session.own_image
+        return self._session.first.markers.images([image]) if image else []
 
     def users_of_build(self, wildcards: Wildcards) -> list[str]:
-        return self._night.markers.users[wildcards.job]
+        return self._markers(wildcards).users[wildcards.job]
 
     def title(self, wildcards: Wildcards) -> str:
         return self._job(wildcards).title
@@ -84,56 +131,61 @@ class Wiring:
     def build_threads(self, wildcards: Wildcards) -> int:
         if threads := self._work(wildcards).allocation.threads:
             return threads
-        if self._night.start.is_on_cluster or not self._workflow.is_main_process:
+        if self._session.start.is_on_cluster or not self._workflow.is_main_process:
             return 1
-        return max(1, int(self._workflow.cores) // len(self._night.plan.builds.jobs))
+        builds = self._session.round(wildcards.invocation).work.builds.jobs
+        return max(1, int(self._workflow.cores) // len(builds))
 
     def measure_threads(self, wildcards: Wildcards) -> int:
         """Locally it is a lock that keeps a measurement alone: claimed cores would starve it."""
-        return (self._night.start.is_on_cluster and self._work(wildcards).allocation.threads) or 1
+        return (self._session.start.is_on_cluster and self._work(wildcards).allocation.threads) or 1
 
     def build_priority(self, wildcards: Wildcards) -> int:
         """Newest first, so that an interrupted backfill has done the commits that matter most."""
-        return self._night.markers.urgency[wildcards.job] if self._workflow.is_main_process else 0
+        is_main = self._workflow.is_main_process
+        return self._markers(wildcards).urgency[wildcards.job] if is_main else 0
 
     def queue_resources(self) -> dict[str, Callable[[Wildcards], int | str | None]]:
         """Partition, memory, GPUs, time limit and the rest. None of them for a local run."""
-        if not (self._workflow.is_main_process and self._night.start.is_on_cluster):
+        if not (self._workflow.is_main_process and self._session.start.is_on_cluster):
             return {}
 
         @cache
-        def of_job(name: str) -> request.Resources:
-            job = self._night.markers.jobs[name]
+        def of_job(invocation: str, name: str) -> request.Resources:
+            job = self._session.round(invocation).markers.jobs[name]
             assert isinstance(job, BuildJob | Batch)
             return request.resources(job.allocation, job.longest, self._site)
 
         def getter(resource: str) -> Callable[[Wildcards], int | str | None]:
-            return lambda wildcards: of_job(wildcards.job)[resource]
+            return lambda wildcards: of_job(wildcards.invocation, wildcards.job)[resource]
 
         return {resource: getter(resource) for resource in request.RESOURCES}
 
     def step(self, name: str) -> Callable[[Wildcards], list[str]]:
         """The words that start a step of `perftrail.steps` when it has its turn on the machine."""
-        steps, start = PACKAGE / "steps", self._night.start
+        steps, start = PACKAGE / "steps", self._session.start
         is_deployed = start.uses_conda or (self.own_image and name not in _ON_THE_HOST)
         python = ["python" if is_deployed else sys.executable, "-P", str(steps / "__main__.py")]
 
         def words(wildcards: Wildcards) -> list[str]:
-            turn = "alone" if name == "measure" and self._is_alone(wildcards) else "shared"
-            invocation = wildcards.get("invocation") or self._night.id
+            turn = "alone" if name in _MEASURING and self._is_alone(wildcards) else "shared"
+            invocation = wildcards.get("invocation") or self._session.invocation.id
             return ["bash", str(steps / "turn.sh"), turn, "work/turns", *python, name, invocation]
 
         return words
 
     def _is_alone(self, wildcards: Wildcards) -> bool:
         """A job that shares a node must not spend its allocation waiting for the others."""
-        is_local = self._workflow.is_main_process and not self._night.start.is_on_cluster
+        is_local = self._workflow.is_main_process and not self._session.start.is_on_cluster
         return is_local or self._work(wildcards).allocation.exclusive
 
     @cached_property
     def _site(self) -> request.Site:
         defaults = site_defaults(self._workflow.resource_settings.default_resources)
         return request.Site(defaults, slurm.time_limits())
+
+    def _markers(self, wildcards: Wildcards) -> Markers:
+        return self._session.round(wildcards.invocation).markers
 
     def _work(self, wildcards: Wildcards) -> BuildJob | Batch:
         job = self._job(wildcards)
@@ -142,12 +194,12 @@ class Wiring:
 
     def _job(self, wildcards: Wildcards) -> BuildJob | Batch | ImageJob | InputSpec:
         if self._workflow.is_main_process:
-            return self._night.markers.jobs[wildcards.job]
-        job: BuildJob | Batch = Invocation.open(self._night.folder, wildcards.invocation).job(
-            wildcards.job
-        )
+            return self._markers(wildcards).jobs[wildcards.job]
+        invocation = Invocation.open(self._session.folder, wildcards.invocation)
+        job: BuildJob | Batch = invocation.job(wildcards.job)
         return job
 
 
+_MEASURING = ("measure", "compare")
 # These start Apptainer themselves, or need the user's credentials and paths.
-_ON_THE_HOST = ("prepare_image", "fetch_input", "build", "measure", "gate")
+_ON_THE_HOST = ("prepare_image", "fetch_input", "build", *_MEASURING, "gate")

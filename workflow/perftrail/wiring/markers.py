@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from perftrail.model.jobs import Batch, BuildJob, ImageJob, InputSpec
-from perftrail.plan import Plan
+from perftrail.model.trials import CompareJob
+from perftrail.plan.draft import Work
 
 
 class Markers:
-    def __init__(self, plan: Plan, folder: str, *, is_on_cluster: bool) -> None:
+    def __init__(self, plan: Work, folder: str, *, is_on_cluster: bool) -> None:
         self._plan, self._folder, self._is_on_cluster = plan, folder, is_on_cluster
         self.jobs: dict[str, BuildJob | Batch | ImageJob | InputSpec] = {
             **plan.builds.jobs,
@@ -32,8 +33,8 @@ class Markers:
 
     @property
     def runs(self) -> list[str]:
-        measured = [self._of("measure", batch.name) for batch in self._plan.batches]
-        return measured + [self._of("release", key) for key in self._plan.builds.released]
+        released = [self._of("release", key) for key in self._plan.builds.released]
+        return [*map(self._batch, self._plan.batches), *released]
 
     @cached_property
     def users(self) -> dict[str, list[str]]:
@@ -44,7 +45,7 @@ class Markers:
                 users.setdefault(key, []).extend(self.builds([build.name]))
         for batch in self._plan.batches:
             for key in batch.needs:
-                users.setdefault(key, []).append(self._of("measure", batch.name))
+                users.setdefault(key, []).append(self._batch(batch))
         return users
 
     @cached_property
@@ -52,6 +53,9 @@ class Markers:
         """Highest for the newest commit, among builds and among batches."""
         groups = (list(self._plan.builds.jobs), [batch.name for batch in self._plan.batches])
         return {name: rank for group in groups for rank, name in enumerate(group[::-1], start=1)}
+
+    def _batch(self, batch: Batch) -> str:
+        return self._of("compare" if isinstance(batch, CompareJob) else "measure", batch.name)
 
     def _of(self, kind: str, name: str) -> str:
         return f"{self._folder}/{kind}/{name}.done"

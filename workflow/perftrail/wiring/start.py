@@ -52,7 +52,7 @@ def site_defaults(resources: Any) -> Resources:
 
 def site_overrides(by_rule: Any) -> dict[str, Resources]:
     """A profile's `set-resources`."""
-    for rule in ("build", "measure"):
+    for rule in ("build", "measure", "compare"):
         if "slurm_extra" in (by_rule or {}).get(rule, {}):
             raise UserError(
                 f"set-resources: slurm_extra for {rule} would replace --exclusive and the request "

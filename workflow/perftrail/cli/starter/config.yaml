@@ -22,6 +22,7 @@ select: latest
 #   8-GPU: {gpus: 8, gpu_model: h100, partition: gpu, batch: all, max_jobs: 2}
 # deadline: 8h         # then start nothing new, and report what exists
 
+# investigate: {budget: 30m}   # measure a regression again, and name the commit that made it
 # baseline: {revision: v1.0}   # catches slow creep
 # gate: true           # exit with 1 on a regression, and 3 if results are missing
 

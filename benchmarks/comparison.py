@@ -1,0 +1,92 @@
+"""The comparison figures of docs/statistics.md: `python benchmarks/comparison.py DATA`.
+
+DATA holds injected-dev.jsonl, whose series without a label are real benchmark noise.
+"""
+
+import json
+import random
+import statistics
+import sys
+from collections import Counter
+from pathlib import Path
+
+from perftrail.compare.order import balanced_orders
+from perftrail.compare.sequential import LOOKS, RISK, weigh
+from perftrail.model.comparison import Verdict
+from perftrail.model.report import Better
+
+ROUNDS = 50
+"""All that a series of 100 points has for two sides."""
+
+
+def quiet_series(data: Path) -> list[list[float]]:
+    lines = (data / "injected-dev.jsonl").read_text().splitlines()
+    return [s["values"] for s in map(json.loads, lines) if not any(s["labels"].values())]
+
+
+def deviation(values: list[float]) -> float:
+    """As a share of the level. The quartiles of a normal curve are 1.349 deviations apart."""
+    low, level, high = statistics.quantiles(values)
+    return (high - low) / 1.349 / level
+
+
+def simulate(pool, generator, *, metrics: int, shift: float, tolerance: float):
+    """Each metric's verdict and rounds. The first is `shift` deviations slower on one side.
+
+    Turns take a series' values in their recorded order, so bursts and drift stay as they were.
+    """
+    orders = balanced_orders(2, generator)
+    sides = [side for _ in range(ROUNDS) for side in next(orders)]
+    for number, noise in enumerate(generator.sample(pool, metrics)):
+        start, factor = generator.randrange(len(noise)), 1 + shift * deviation(noise) * (not number)
+        turns = list(zip(sides, noise[start:] + noise[:start], strict=True))
+        before = [value for side, value in turns if not side]
+        after = [value * factor for side, value in turns if side]
+        limits = {"least": tolerance, "tolerance": tolerance, "risk": RISK / metrics}
+        for look in (look for look in LOOKS if look <= ROUNDS):
+            verdict = weigh(before[:look], after[:look], Better.LOWER, **limits).verdict
+            if verdict is not Verdict.UNKNOWN:
+                break
+        yield verdict, look
+
+
+def false_verdicts(pool, count: int, metrics: int, tolerance: float) -> float:
+    generator, wrong = random.Random(1), {Verdict.WORSE, Verdict.BETTER}
+    terms = {"metrics": metrics, "shift": 0, "tolerance": tolerance}
+    return (
+        sum(
+            any(verdict in wrong for verdict, _ in simulate(pool, generator, **terms))
+            for _ in range(count)
+        )
+        / count
+    )
+
+
+def shifted(pool, count: int, metrics: int, tolerance: float) -> tuple[Counter, float]:
+    """The shares of the verdicts on three deviations, and the median rounds that they took."""
+    generator, terms = random.Random(2), {"metrics": metrics, "shift": 3, "tolerance": tolerance}
+    outcomes = [next(simulate(pool, generator, **terms)) for _ in range(count)]
+    shares = Counter({v: n / count for v, n in Counter(v for v, _ in outcomes).items()})
+    return shares, statistics.median(rounds for _, rounds in outcomes)
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    pool = quiet_series(Path(sys.argv[1]))
+    deviations = statistics.quantiles(map(deviation, pool), n=10)
+    print(f"{len(pool)} series; deviations {deviations[0]:.1%} to {deviations[-1]:.1%} (deciles)")
+    for tolerance in (0.02, 0):
+        for metrics, count in ((1, 10_000), (10, 5000), (100, 1000)):
+            shares, rounds = shifted(pool, 2000, metrics, tolerance)
+            print(
+                f"tolerance {tolerance:.0%}, {metrics} metrics: any false verdict in "
+                f"{false_verdicts(pool, count, metrics, tolerance):.2%} of {count:,}; 3 deviations "
+                f"{', '.join(f'{v} {share:.1%}' for v, share in shares.most_common())}, "
+                f"median {rounds:g} rounds",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+"""Comparing, bisecting and a night that investigates, through Snakemake itself."""
+
+import json
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+from tests.helpers import BIN, wait_until
+from tests.lab import BUILD, costing
+
+STEP = [10] * 5 + [15] * 4
+
+
+def answer(project, *arguments, expect=0):
+    """Standard output alone, which must be JSON."""
+    command = [BIN / "perftrail", *arguments, "--json"]
+    done = subprocess.run(command, cwd=project.root, capture_output=True, text=True)
+    assert done.returncode == expect, done.stderr
+    return json.loads(done.stdout)
+
+
+@contextmanager
+def started(project, *arguments):
+    with subprocess.Popen([BIN / "perftrail", *arguments], cwd=project.root) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_one_nightly_command_names_the_culprit_after_its_own_results_are_out(lab, project):
+    out = "[[ ! -e {root}/results/site/index.html ]] || touch {root}/out-{commit}"
+    lab.add(STEP).configure(investigate=True, benchmarks=[costing(before=out)]).measure(0, 1, 2)
+    assert f'{lab.commits[5][:8]} "lab 5" by dev 5' in project.snakemake()
+    (change,) = json.loads(project.folder.changes.read_text())
+    assert (change["state"], change["culprit"]) == ("confirmed", lab.commits[5])
+    assert (project.root / f"out-{lab.commits[2]}").exists()
+    assert "dev 5" in project.folder.front_page.read_text()
+    assert {row["purpose"] for row in project.history()} == {"scheduled", "compare", "bisect"}
+    assert len(list(project.folder.builds.iterdir())) <= 2
+    assert "Nothing to be done" in project.snakemake()
+
+
+def test_a_pull_request_is_fetched_and_compared_from_where_it_forked(lab, project, repo):
+    lab.add([10])
+    repo.git("branch", "topic")
+    lab.add([20]).add([12], "topic")
+    repo.git("update-ref", "refs/pull/7/head", "topic")
+    repo.git("branch", "--delete", "--force", "topic")
+    (row,) = answer(project, "compare", "main...refs/pull/7/head", expect=1)
+    assert (row["benchmark"], row["verdict"]) == ("bench/t", "worse")
+    assert [row["low"], row["ratio"], row["high"]] == pytest.approx([1.2] * 3)
+    assert sorted(lab.built) == [0, 2]
+
+
+@pytest.mark.slow
+def test_a_comparison_works_while_a_night_is_running(lab, project):
+    waits = "touch {root}/began; until [[ -e {root}/go ]]; do sleep 0.1; done"
+    lab.add([10, 10, 30]).configure(
+        build={"command": f"if [[ $(< cost) == 30 ]]; then {waits}; fi"}
+    )
+    with started(project, "run") as night:
+        wait_until((project.root / "began").exists)
+        with started(project, "compare", "main~2", "main~1") as comparison:
+            wait_until(lambda: len(list(project.folder.builds.glob("*/tree"))) == 3)
+            (project.root / "go").touch()
+            assert (comparison.wait(120), night.wait(120)) == (0, 0)
+    assert sorted(one.purpose for one in project.reports()) == ["compare", "compare", "scheduled"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["stopped", "killed"])
+@pytest.mark.parametrize("words", [["bisect", "main~6", "main"], ["run"]], ids=["bisect", "night"])
+def test_an_interrupted_investigation_resumes(lab, project, words, how):
+    lab.add(STEP)
+    once = "[[ -e {root}/hung ]] || { touch {root}/hung; sleep 600; }"
+    hang = f"if [[ {{commit}} == {lab.commits[4]} ]]; then {once}; fi"
+    lab.configure(investigate=True, benchmarks=[costing(before=hang)]).measure(0, 1, 2)
+    with started(project, *words) as first:
+        wait_until((project.root / "hung").exists)
+        first.send_signal(how)
+        first.wait(60)
+    stored, built = len(project.reports()), len(lab.built)
+    assert f'{lab.commits[5][:8]} "lab 5" by dev 5' in project.perftrail(*words)
+    assert (len(project.reports()), len(lab.built)) == (stored + 3, built)
+
+
+@pytest.mark.slow
+def test_the_culprit_is_named_on_slurm_with_the_machines_own_nodes_and_image(
+    project, slurm, image, lab
+):
+    seen = "echo $SLURM_JOB_PARTITION $SLURMD_NODENAME $(< /etc/image) >> {root}/seen"
+    lab.add(STEP).configure(
+        investigate={"budget": "10m"},
+        build=BUILD | {"partition": "cpu"},
+        machines={"m": {"gpus": 8, "partition": "gpu", "container": str(image)}},
+        benchmarks=[costing(before=seen)],
+        select=f"hash={','.join(lab.commits[at] for at in (0, 1, 2, 8))}",
+    )
+    output = project.snakemake("--profile", "gpu-cluster")
+    assert f'{lab.commits[5][:8]} "lab 5" by dev 5' in output
+    assert "+50%" in output
+    (change,) = json.loads(project.folder.changes.read_text())
+    assert (change["state"], change["culprit"]) == ("confirmed", lab.commits[5])
+    assert set(project.lines("seen")) == {"gpu n2 base"}
+    places = {(job["Comment"].split("_")[1], job["Partition"]) for job in slurm.jobs()}
+    assert places == {("build", "cpu"), ("measure", "gpu"), ("compare", "gpu")}
+    jobs = {(r.comparison.id, r.system.slurm.job) for r in project.reports() if r.comparison}
+    assert len(jobs) == len(dict(jobs))
+
+    found = answer(project, "bisect", "main~4", "main~3", "--fresh", "--profile", "gpu-cluster")
+    assert found["culprits"] == [lab.commits[5]]

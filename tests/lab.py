@@ -1,0 +1,121 @@
+"""A repository whose commits say what they cost, so that comparisons have exact answers."""
+
+import json
+import os
+from datetime import UTC, datetime
+
+from perftrail.analysis.verdicts import find_changes, write_changes
+from perftrail.builds.build import build
+from perftrail.builds.holds import Holds
+from perftrail.compare.turns import compare
+from perftrail.config import load_config
+from perftrail.history.trail import read_cases
+from perftrail.investigate.bisection import Bisection, Settings
+from perftrail.investigate.comparison import Comparing
+from perftrail.investigate.nightly import Nightly
+from perftrail.invocation import Invocation
+from perftrail.measure.measure import measure_batch
+from perftrail.model.trials import CompareJob
+from perftrail.plan import survey
+from perftrail.plan.claim import publish
+from perftrail.plan.draft import Draft
+from perftrail.plan.sources import Sources
+from tests.helpers import entry, run
+
+REPORTS = """printf '[{"name": "t", "value": %s, "unit": "s"}]' $cost > {output_dir}/results.json"""
+BUILD = {"command": "echo {commit} >> {root}/builds; [[ $(< cost) != broken ]]"}
+
+
+def costing(name="bench", before="", **keys):
+    """An entry that reports its commit's cost. `before` may change `cost` first."""
+    special = "case $cost in fails) exit 1;; hangs) sleep 600;; esac"
+    return entry(f"read -r cost < cost; {special}; {before or ':'}; {REPORTS}", name, **keys)
+
+
+class Lab:
+    def __init__(self, project):
+        self.project, self.commits = project, []
+        self.configure()
+
+    def configure(self, **keys):
+        self.project.configure(**{"build": BUILD, "benchmarks": [costing()]} | keys)
+        return self
+
+    def add(self, costs, branch="main"):
+        """A commit for each cost: a number, `broken`, `fails` or `hangs`."""
+        repo, first = self.project.repo, len(self.commits)
+        start = f"from refs/heads/{branch}^0\n" if repo.git("branch", "--list", branch) else ""
+        stream = "".join(
+            f"commit refs/heads/{branch}\ncommitter dev {n} <d@example.invalid> {1767268800 + n} "
+            f"+0000\ndata <<END\nlab {n}\nEND\n{start * (n == first)}"
+            f"M 644 inline cost\ndata <<END\n{cost}\nEND\n"
+            for n, cost in enumerate(costs, first)
+        )
+        run(["git", "fast-import", "--quiet"], repo.path, input=stream)
+        self.commits += repo.git("rev-list", "--reverse", f"-{len(costs)}", branch).split()
+        return self
+
+    def numbers(self, commits):
+        return [self.commits.index(commit) for commit in commits]
+
+    @property
+    def built(self):
+        return self.numbers(self.project.lines("builds"))
+
+    def measure(self, *numbers, **overrides):
+        chosen = ",".join(self.commits[number] for number in numbers)
+        self.project.work(select=f"hash={chosen}", **overrides)
+        return self
+
+    def compare(self, before=0, after=-1, *, budget=600, tolerance=None):
+        ends = self.commits[before], self.commits[after]
+        return self._play(lambda *given: Comparing(*given, ends, budget, tolerance)).answer()
+
+    def bisect(self, good=0, bad=-1, **settings):
+        usual = Settings(600, None, None, into_merges=True, is_fresh=False)
+        chosen, ends = Settings(**vars(usual) | settings), (self.commits[good], self.commits[bad])
+        bisection = self._play(lambda *given: Bisection(*given, ends, chosen))
+        with bisection.sources:
+            return bisection.outcome()
+
+    def investigate(self, **settings):
+        """The closing words of a night's investigation."""
+        self.changes()
+        keys = load_config(self.project.root, overrides={"investigate": settings or True})
+        nightly = self._play(lambda *given: Nightly(*given, keys.investigate))
+        with nightly.sources:
+            return " ".join(nightly.closing_words())
+
+    def changes(self):
+        folder = self.project.folder
+        lineage = survey(load_config(folder.root), folder).lineage
+        write_changes(find_changes(read_cases(folder, lineage), lineage, folder), folder)
+        return json.loads(folder.changes.read_text())
+
+    def outline(self):
+        """Each change as its state and the numbers of its candidates."""
+        return sorted((one["state"], self.numbers(one["candidates"])) for one in self.changes())
+
+    def rounds(self, agenda, sources, invocation):
+        """Do the work of each round, as the workflow would."""
+        invocation.path.mkdir(parents=True)
+        (invocation.path / f"compilers-{os.uname().nodename}.json").write_text("{}")  # slow to ask
+        for its in map(invocation.round, range(100)):
+            with sources:
+                work = agenda.next_round(Draft(sources, Holds(invocation)))
+            if not work:
+                return agenda
+            publish(its, work)
+            for job in work.builds.jobs.values():
+                build(job, sources.folder, threads=1)
+            for batch in work.batches:
+                (compare if isinstance(batch, CompareJob) else measure_batch)(batch, its)
+        raise AssertionError("the rounds never end")
+
+    def _play(self, make):
+        now, folder = datetime.now(UTC), self.project.folder
+        sources, invocation = (
+            Sources(load_config(folder.root), folder, now),
+            Invocation.new(folder, now),
+        )
+        return self.rounds(make(sources, invocation.id), sources, invocation)

@@ -1,0 +1,85 @@
+"""What a night makes of its regressions."""
+
+import pytest
+
+from tests.lab import costing
+
+SCALED = costing(before="[[ ! -e {root}/slow ]] || cost=$((2 * cost))")
+
+
+def test_a_regression_is_confirmed_and_named_once(lab):
+    lab.add([10] * 5 + [15] * 4).measure(0, 1, 2, 8)
+    assert lab.outline() == [("suspected", [3, 4, 5, 6, 7, 8])]
+    (before,) = lab.changes()
+    assert lab.investigate().startswith("Investigated with")
+    (change,) = lab.changes()
+    assert (change["id"], change["state"]) == (before["id"], "confirmed")
+    assert (change["culprit"], change["subject"]) == (lab.commits[5], "lab 5")
+    assert (change["author"], change["ratio"]) == ("dev 5", pytest.approx(1.5))
+    seen = [lab.numbers([e["before_commit"], e["after_commit"]]) for e in change["evidence"]]
+    assert (seen[0], [4, 5] in seen) == ([2, 8], True)
+
+    assert {one.purpose for one in lab.project.reports()} == {"scheduled", "compare", "bisect"}
+    assert [len(one.points) for one in lab.project.trail().series] == [4] * 5
+    lab.add([15]).measure(9)
+    assert (lab.investigate(), lab.outline()) == ("", [("confirmed", [5])])
+
+
+def test_a_bad_night_is_dismissed(lab):
+    lab.add([10] * 4).configure(benchmarks=[SCALED]).measure(0, 1, 2)
+    (slow := lab.project.root / "slow").touch()
+    lab.measure(3)
+    slow.unlink()
+    lab.investigate()
+    assert (lab.outline(), lab.changes()[0]["culprit"]) == ([("dismissed", [3])], None)
+    assert lab.investigate() == ""
+
+    lab.add([20, 20]).measure(4, 5).investigate()
+    assert lab.outline() == [("confirmed", [4])]
+
+
+def test_a_machine_that_got_slower_is_the_environment(lab):
+    lab.add([10] * 4).configure(benchmarks=[SCALED]).measure(0, 1, 2)
+    (lab.project.root / "slow").touch()
+    lab.measure(3).investigate()
+    assert (lab.outline(), lab.changes()[0]["culprit"]) == ([("environment", [3])], None)
+
+
+def test_a_range_with_two_culprits_becomes_two_changes_with_their_own_decisions(lab, cli):
+    lab.add([10, 10, 10, 15, 15, 30]).measure(0, 1, 2, 5).investigate()
+    ratios = {one["subject"]: one["ratio"] for one in lab.changes()}
+    assert ratios == pytest.approx({"lab 3": 1.5, "lab 5": 2})
+    cli("ack", next(one["id"] for one in lab.changes() if one["subject"] == "lab 3"))
+    assert lab.outline() == [("acknowledged", [3]), ("confirmed", [5])]
+
+
+def test_series_that_moved_together_share_one_bisection(lab):
+    log = "echo {commit} >> {root}/small"
+    lab.configure(benchmarks=[costing("large"), costing("small", f"{log}; cost=$((cost + 50))")])
+    lab.add([10] * 4 + [20] * 7).measure(0, 1, 2, 10).investigate()
+    assert lab.outline() == [("confirmed", [4])] * 2
+    assert set(lab.numbers(lab.project.lines("small"))) == {0, 1, 2, 3, 4, 10}
+
+
+def test_the_largest_goes_first_and_the_rest_resumes(lab):
+    lab.add([10] * 3 + [12] * 4 + [40] * 3).measure(0, 1, 2, 4, 5, 6, 8, 9)
+    closing = lab.investigate(max_builds=2)
+    assert "The next run goes on" in closing
+    assert "`investigate.max_builds` is used up" in closing
+    assert ("confirmed", [7]) in lab.outline()
+    assert ("confirmed", [3]) not in lab.outline()
+    assert "next run" not in lab.investigate()
+    assert lab.outline() == [("confirmed", [3]), ("confirmed", [7])]
+
+
+def test_rounds_add_up_over_nights_with_little_budget(lab):
+    lab.add([10, 10, 10, 20]).measure(0, 1, 2, 3)
+    told = [lab.investigate(budget="0.001ms") for _ in range(6)]
+    assert ["`investigate.budget` is used up" in one for one in told] == [True] * 5 + [False]
+    assert lab.outline() == [("confirmed", [3])]
+
+
+def test_broken_commits_leave_a_confirmed_range(lab):
+    lab.add([10, 10, 10, 10, "broken", 20, 20]).measure(0, 1, 2, 6).investigate()
+    assert (lab.outline(), lab.changes()[0]["culprit"]) == ([("confirmed", [4, 5])], None)
+    assert lab.investigate() == ""

@@ -1,0 +1,52 @@
+"""`perftrail bisect`."""
+
+import argparse
+
+from perftrail.cli.errands import Commission, add_errand
+from perftrail.cli.options import positive
+from perftrail.compare.rows import Answer
+from perftrail.errors import EXIT_WORK_LEFT, UserError
+from perftrail.gate.rows import EXIT_FINE
+from perftrail.investigate.bisection import Bisection, Settings
+from perftrail.investigate.render import as_json, as_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("good", metavar="GOOD", help="the older revision; or GOOD...BAD")
+    parser.add_argument("bad", metavar="BAD", nargs="?", help="the newer one")
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--max-builds", type=positive, metavar="N", help="default: no limit")
+    parser.add_argument(
+        "--first-parent", action="store_true", help="name a merge, not a commit that it brought in"
+    )
+    parser.add_argument("--fresh", action="store_true", help="use no earlier comparison")
+    add_errand(parser, budget="1h")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    commission = Commission(arguments)
+    good, bad = ends = commission.ends(arguments.good, arguments.bad, ("GOOD", "BAD"))
+    settings = Settings(
+        budget=arguments.budget,
+        max_builds=arguments.max_builds,
+        tolerance=arguments.tolerance,
+        into_merges=not arguments.first_parent,
+        is_fresh=arguments.fresh,
+    )
+    bisection = Bisection(commission.sources, commission.invocation.id, ends, settings)
+    if good == bad:
+        raise UserError(f"GOOD and BAD are both {good[:8]}. Give the two ends of a range.")
+    if not bisection.line.path(good, bad):
+        is_swapped = bisection.line.path(bad, good)
+        remedy = "Put the older first." if is_swapped else "GOOD...BAD starts where they forked."
+        raise UserError(f"{good[:8]} is not an ancestor of {bad[:8]}. {remedy}")
+    commission.carry_out(bisection)
+    with commission.sources:
+        outcome = bisection.outcome()
+    print(as_json(outcome) if arguments.json else as_text(outcome))
+    commission.update_site()
+    if not outcome.is_finished:
+        return EXIT_WORK_LEFT
+    if outcome.culprits or outcome.ranges:
+        return EXIT_FINE
+    return Answer(outcome.ends[0], outcome.ends[1], outcome.overall).exit_code

@@ -1,0 +1,1 @@
+"""Measuring commits in turns until it is clear whether they differ."""

@@ -1,0 +1,38 @@
+"""A difference in words."""
+
+from perftrail.model.comparison import Difference, Showing, Verdict
+from perftrail.model.evidence import Span
+
+_PROBLEMS = {
+    Showing.TIMEOUT: "times out",
+    Showing.FAILED: "fails",
+    Showing.BUILD_FAILED: "does not build",
+    Showing.SKIPPED: "is skipped",
+    Showing.ABSENT: "has no such result",
+}
+
+
+def percent(ratio: float) -> str:
+    change = 100 * (ratio - 1)
+    return f"{change:+,.0f}%" if abs(change) >= 9.95 else f"{change:+.1f}%"
+
+
+def interval(difference: Difference) -> str:
+    """`+25% (+22% to +29%)`."""
+    ratio, low, high = difference.ratio, difference.low, difference.high
+    bounds = f" ({percent(low)} to {percent(high)})" if low is not None and high is not None else ""
+    return "" if ratio is None else percent(ratio) + bounds
+
+
+def problem_of(span: Span) -> str:
+    showings = span.reading.compared.showings[span.at : span.at + 2]
+    sides = zip((span.before, span.after), showings, strict=True)
+    return ", ".join(f"{side.short} {_PROBLEMS[its]}" for side, its in sides if its in _PROBLEMS)
+
+
+def describe_difference(span: Span) -> str:
+    one = span.difference
+    if problem := problem_of(span):
+        return problem
+    verdict = "undecided" if one.verdict is Verdict.UNKNOWN else one.verdict
+    return f"{', '.join(filter(None, (verdict, interval(one))))} after {one.rounds:,} rounds"

@@ -1,0 +1,143 @@
+"""What the stored comparisons of one series add up to. An investigation has no other memory."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from perftrail.model.changes import SeriesKey
+from perftrail.model.comparison import Compared, Comparison, Difference, Showing, Side
+from perftrail.model.names import params_json
+from perftrail.model.report import Report
+
+Ends = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One series in one comparison."""
+
+    comparison: Comparison
+    compared: Compared
+    run_id: str
+    hardware: str
+
+    @property
+    def is_usable(self) -> bool:
+        return all(showing.is_telling for showing in self.compared.showings)
+
+    @property
+    def is_settled(self) -> bool:
+        return self.is_usable and self.compared.unfinished is None
+
+    @property
+    def spans(self) -> list["Span"]:
+        return [Span(self, at) for at in range(len(self.compared.differences))]
+
+    @property
+    def showings(self) -> Iterator[tuple[str, Showing]]:
+        return zip(self.comparison.commits, self.compared.showings, strict=True)
+
+
+@dataclass(frozen=True)
+class Span:
+    """Two neighbouring sides of a reading."""
+
+    reading: Reading
+    at: int
+    merge: Side | None = None
+    """On the line that was first searched, the merge that brought these commits in."""
+
+    @property
+    def before(self) -> Side:
+        return self.reading.comparison.sides[self.at]
+
+    @property
+    def after(self) -> Side:
+        return self.reading.comparison.sides[self.at + 1]
+
+    @property
+    def ends(self) -> Ends:
+        return self.before.commit, self.after.commit
+
+    @property
+    def difference(self) -> Difference:
+        return self.reading.compared.differences[self.at]
+
+    @property
+    def is_one_commit(self) -> bool:
+        return self.after.follows_parent
+
+    @property
+    def times_out(self) -> bool:
+        return Showing.TIMEOUT in self.reading.compared.showings[self.at : self.at + 2]
+
+
+@dataclass
+class Evidence:
+    readings: list[Reading] = field(default_factory=list)
+    """Oldest first."""
+
+    @property
+    def openings(self) -> list[Reading]:
+        """Those that are no step of a bisection."""
+        return [one for one in self.readings if one.comparison.narrows is None]
+
+    def opening(self, ends: Ends) -> list[Reading]:
+        return [one for one in self.openings if one.comparison.commits == ends]
+
+    def narrowing(self, ends: Ends) -> list[Reading]:
+        return [one for one in self.readings if one.comparison.narrows == ends]
+
+    def root(self, ends: Ends) -> Span | None:
+        """The last word on whether the two differ."""
+        return next((one.spans[0] for one in self.opening(ends)[::-1] if one.is_settled), None)
+
+    def leads(self, root: Span) -> list[Span]:
+        """The narrowest spans that are known to move as `root` does, oldest first.
+
+        A merge stays among them until a commit that it brought in is named instead.
+        """
+        return list(self._follow(root, root))
+
+    def way(self, root: Span) -> Iterator[Reading]:
+        """`root`'s reading, and each step that was taken from it."""
+        yield root.reading
+        reached = {root.ends}
+        for one in self.readings:
+            if one.comparison.narrows in reached:
+                reached.update(span.ends for span in one.spans)
+                yield one
+
+    def _follow(self, span: Span, root: Span) -> Iterator[Span]:
+        steps = {one.comparison.commits: one for one in self.narrowing(span.ends) if one.is_settled}
+        taken = list(steps.values())[0 if span.is_one_commit else -1 :]
+        merge = span.merge or (span.after if span.is_one_commit else None)
+        inner = [
+            lead
+            for step in taken
+            for part in _moving(step, root)
+            if part.ends != span.ends
+            for lead in self._follow(replace(part, merge=merge), root)
+        ]
+        if not inner or (span.is_one_commit and not any(lead.is_one_commit for lead in inner)):
+            yield span
+        yield from inner
+
+
+def _moving(step: Reading, root: Span) -> list[Span]:
+    """A timeout that the root lacks stands in for its slowness, unless that was seen itself."""
+    moving = [span for span in step.spans if span.difference.verdict is root.difference.verdict]
+    measured = [span for span in moving if not span.times_out]
+    return measured if measured and not root.times_out else moving
+
+
+def gather(reports: Iterable[Report]) -> dict[SeriesKey, Evidence]:
+    compared = sorted((one for one in reports if one.comparison), key=lambda one: one.measured_at)
+    found: dict[SeriesKey, Evidence] = {}
+    for report in {one.comparison.id: one for one in compared if one.comparison}.values():
+        assert report.comparison
+        for one in report.comparison.series:
+            names = (one.benchmark, params_json(one.params), one.metric)
+            reading = Reading(report.comparison, one, report.run_id, report.system.hardware)
+            key = SeriesKey(report.machine, report.variant, *names)
+            found.setdefault(key, Evidence()).readings.append(reading)
+    return found

@@ -1,0 +1,90 @@
+"""What the planner hands to the compare step."""
+
+from dataclasses import dataclass
+
+from perftrail.model.changes import SeriesKey
+from perftrail.model.comparison import Side
+from perftrail.model.jobs import Batch, CaseSpec, MeasureJob, whereabouts
+from perftrail.model.report import Purpose
+from perftrail.model.triage import Triage
+
+
+@dataclass(frozen=True)
+class Focus:
+    """A series to judge, and how finely. Both limits are shares of the lower value."""
+
+    series: SeriesKey
+    least: float
+    """The smallest difference that counts as one."""
+    tolerance: float
+    """Within this the sides are the same. Wider than `least` where only a known step is sought."""
+    risk: float | None = None
+    """By default an equal part of the trial's."""
+    earlier: tuple[tuple[float, ...], ...] = ()
+    """Each side's values from a comparison that ran out of time."""
+    circumstances: tuple[str, str] | None = None
+    """The setting and hardware of those. In others they are not used."""
+    occasion: str = ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One case, to be measured on some commits in turns."""
+
+    jobs: tuple[MeasureJob, ...]
+    sides: tuple[Side, ...]
+    narrows: tuple[str, str] | None
+    setting: str
+    risk: float
+    focus: tuple[Focus, ...] = ()
+    """Empty for all that the case watches."""
+    hanging: frozenset[str] = frozenset()
+    """Commits on which the case is known to time out. They are not run again."""
+
+    @property
+    def case(self) -> CaseSpec:
+        return self.jobs[0].cases[0]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What holds for all trials of a job."""
+
+    purpose: Purpose
+    budget: float
+    """Seconds."""
+    tolerance: float | None
+    """For series without a focus. None for the configuration's, or a larger minimum effect."""
+    default_tolerance: float
+    triage: Triage
+    patience: int | None = None
+    """Once some series has moved, the rounds after which the undecided ones are given up."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareJob(Batch):
+    """One job of the compare rule. Its `jobs` are the sides of its trials."""
+
+    trials: tuple[Trial, ...]
+    terms: Terms
+
+    @property
+    def name(self) -> str:
+        return f"compare-{self.jobs[0].name}"
+
+    @property
+    def units(self) -> list[tuple[MeasureJob, ...]]:
+        return [trial.jobs for trial in self.trials]
+
+    @property
+    def longest(self) -> float:
+        """A round that began in time is finished, and a turn that times out is taken twice."""
+        rounds = (len(trial.jobs) * trial.case.longest for trial in self.trials)
+        return self.terms.budget + 2 * max(rounds)
+
+    @property
+    def title(self) -> str:
+        first, others = self.trials[0], len(self.trials) - 1
+        what = first.case.label + (f" and {others} more" if others else "")
+        commits = ", ".join(side.short for side in first.sides)
+        return f"compare {what} at {commits}{whereabouts(None, self.machine, 'default')}"

@@ -1,0 +1,74 @@
+"""What all rounds of an invocation plan from. It is fetched and pinned once, here."""
+
+from datetime import datetime
+from typing import Self
+
+from perftrail.cluster.allocation import own_job
+from perftrail.commits.address import locate, project_name, redact
+from perftrail.commits.choice import Choice
+from perftrail.commits.repository import Repository
+from perftrail.commits.submodules import Submodules
+from perftrail.config.schema import Config
+from perftrail.errors import ConfigError, warn
+from perftrail.folder import Folder
+from perftrail.model.jobs import SUITE, BuildJob, Project, Recipe
+from perftrail.model.names import digest
+from perftrail.model.report import Suite
+
+
+class Sources:
+    """Leaving a `with` ends its git processes. They start again when they are needed."""
+
+    def __init__(
+        self, config: Config, folder: Folder, now: datetime, *, containers: bool = False
+    ) -> None:
+        self.config, self.folder, self.now, self.containers = config, folder, now, containers
+        self.submodules = Submodules(folder.mirrors)
+        self.choice: Choice | None = None
+        self.suite: BuildJob | None = None
+        with self:
+            if config.repo:
+                with Repository(config.repo, folder) as repository:
+                    self._fetch(repository)
+                    self.choice = Choice(config, repository, now)
+            repo = config.repo and redact(config.repo)
+            self.project = Project(
+                name_of(config, folder), repo, config.metadata, self._pin_suite()
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.submodules.close()
+        if self.choice:
+            self.choice.repository.mirror.close()
+
+    def _fetch(self, repository: Repository) -> None:
+        """Inside a Slurm job there may be no network, and what the login node fetched must do."""
+        try:
+            repository.fetch()
+        except ConfigError as error:
+            may_fail = self.config.fetch == "try" or (self.config.fetch is None and own_job())
+            mirror = repository.mirror
+            if not (may_fail and mirror.exists and not mirror.is_shallow and repository.branches):
+                raise
+            warn(f"{error} Going on with the commits that were fetched earlier.")
+
+    def _pin_suite(self) -> Suite | None:
+        if not (suite := self.config.suite):
+            return None
+        with Repository(suite.repo, self.folder, "suite.repo") as repository:
+            self._fetch(repository)
+            ref = suite.ref or repository.branch(None, "suite.ref")
+            commit = repository.resolve(ref, "suite.ref", "HEAD")
+            checkouts = tuple(self.submodules.checkouts(repository.mirror, commit))
+            key = f"suite-{digest(str(self.folder.root), commit)}"
+            self.suite = BuildJob(
+                key, Recipe(SUITE), repository.graph.commits[commit], None, checkouts
+            )
+        return Suite(redact(suite.repo), ref, commit)
+
+
+def name_of(config: Config, folder: Folder) -> str:
+    return config.name or project_name(locate(config.repo or ".", folder.root))

@@ -1,0 +1,185 @@
+"""One start of the workflow in Snakemake's main process: its rounds, and how it begins and ends."""
+
+import shlex
+import signal
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+from perftrail.builds.holds import Holds
+from perftrail.config import Config
+from perftrail.config.expand import image_source
+from perftrail.errors import EXIT_WORK_LEFT, ConfigError, UserError, exit_on_user_error, warn
+from perftrail.host import require_apptainer, require_slurm, require_tools
+from perftrail.images import apptainer
+from perftrail.images.sources import find_image
+from perftrail.installation import PACKAGE
+from perftrail.invocation import Invocation
+from perftrail.model.jobs import ImageJob
+from perftrail.plan.claim import enter, leave, publish
+from perftrail.plan.draft import Draft, Work
+from perftrail.plan.sources import Sources
+from perftrail.summary import broken_steps, is_work_left, unavailable, unused_settings
+from perftrail.wiring.dispatch import Dispatcher
+from perftrail.wiring.markers import Markers
+from perftrail.wiring.rounds import Agenda, Round, Stage
+from perftrail.wiring.start import Start, site_overrides
+
+
+class Session(ABC):
+    config: Config
+    """Only the main process has it."""
+    sources: Sources | None = None
+
+    def __init__(self, workflow: Any, invocation: Invocation) -> None:
+        self._workflow, self.start = workflow, Start(workflow)
+        self.invocation, self.folder = invocation, invocation.folder
+        self.own_image: ImageJob | None = None
+        self.stages: dict[str, Stage] = {}
+        self._rounds: dict[str, Round] = {}
+        self._holds: Holds | None = None
+        self._problems: list[str] = []
+
+    @abstractmethod
+    def _plan(self) -> Work:
+        """The first round."""
+
+    @abstractmethod
+    def _begin(self, first: Round) -> None:
+        """Add the stages that follow it."""
+
+    def _claim(self) -> None:
+        self._alive = enter(self.invocation)
+        self._holds = Holds(self.invocation)
+
+    def _deploy(self) -> None:
+        """Call when `config` is known."""
+        start = self.start
+        given = self._workflow.deployment_settings.apptainer_args if start.uses_apptainer else ""
+        self.invocation = replace(
+            self.invocation, apptainer_args=apptainer.parse_arguments(given or "")
+        )
+        if start.is_on_cluster:
+            site_overrides(self._workflow.resource_settings.overwrite_resources)
+        if start.uses_apptainer and (source := image_source(self.config.workflow_container)):
+            if start.uses_conda:
+                raise ConfigError("workflow_container", "replaces --sdm conda. Use one of the two.")
+            self.own_image = find_image(source, self.folder)
+
+    # Rounds
+
+    @cached_property
+    def first(self) -> Round:
+        start = self.start
+        with exit_on_user_error():
+            require_tools()
+            if start.executes:
+                self._claim()
+            work = self._plan()
+            first = self._add_round(self.invocation, work)
+            self._begin(first)
+        places = {"containers": start.uses_apptainer, "is_local": not start.is_on_cluster}
+        for problem in unused_settings(work, self.config, **places):
+            warn(problem)
+        if start.executes:
+            self._prepare_executors()
+        return first
+
+    def round(self, name: str | None) -> Round:
+        return self.first if name in (None, self.invocation.id) else self._rounds[str(name)]
+
+    @property
+    def rounds(self) -> list[Round]:
+        return list(self._rounds.values())
+
+    def next_round(self, agenda: Agenda) -> Round | None:
+        """Nothing that goes wrong here may cost the night what it has done."""
+        assert self.sources
+        if self.invocation.is_past_deadline or not self.start.executes:
+            return None
+        try:
+            with self.sources:
+                work = agenda.next_round(Draft(self.sources, self._holds))
+            return self._add_round(self.invocation.round(len(self._rounds)), work) if work else None
+        except UserError as error:
+            self._problems.append(f"No further round could be planned: {error}")
+            return None
+
+    def _add_round(self, invocation: Invocation, work: Work) -> Round:
+        if self.start.executes:
+            self._require_programs(work)
+            publish(invocation, work)
+        folder = f"work/jobs/{invocation.id}"
+        markers = Markers(work, folder, is_on_cluster=self.start.is_on_cluster)
+        return self._rounds.setdefault(invocation.id, Round(invocation, work, markers))
+
+    def _require_programs(self, work: Work) -> None:
+        if self.start.submits_to_slurm and (work.batches or work.builds.jobs):
+            require_slurm()
+        # Elsewhere it may be that only the compute nodes have it.
+        enters_here = not self.start.is_on_cluster and any(one.images for one in work.batches)
+        if enters_here or self.own_image:
+            require_apptainer()
+
+    def _prepare_executors(self) -> None:
+        on_cluster = self.start.is_on_cluster
+        self._dispatcher = Dispatcher(self.invocation, self._rounds, is_on_cluster=on_cluster)
+        if self.start.submits_to_slurm:
+            from perftrail.cluster.executor import SlurmExecutor
+
+            SlurmExecutor.night = self._dispatcher
+            self._workflow.executor_plugin.executor = SlurmExecutor
+        if self.own_image:
+            options = [*apptainer.options(self.folder, ()), *apptainer.mount(PACKAGE)]
+            self._workflow.deployment_settings.apptainer_args += f" {shlex.join(options)}"
+
+    # Handlers
+
+    @property
+    def _has_begun(self) -> bool:
+        """False if only rules of the user's own were asked for."""
+        return hasattr(self, "_dispatcher")
+
+    def on_start(self) -> None:
+        if not self._has_begun:
+            return
+        self._dispatcher.attach(self._workflow.scheduler)
+        if self._workflow.local_exec:
+            # Its timer threads wake the scheduler every second, also during a measurement.
+            self._workflow.scheduler.job_rate_limiter = None
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, self._interrupt)
+
+    def _interrupt(self, *_: object) -> NoReturn:
+        """Stop as on Ctrl-C. Snakemake would wait for all jobs that it has started, maybe hours."""
+        self._alive.close()
+        raise KeyboardInterrupt
+
+    def on_success(self) -> None:
+        if self._has_begun and (code := self._close()):
+            raise SystemExit(code)
+
+    def on_error(self) -> None:
+        if self._has_begun:
+            self._close()
+
+    def _close(self) -> int:
+        leave(self.invocation)
+        if self.stages and self.sources and self._holds:
+            with self.sources:
+                for key in Draft(self.sources, None).builds.finish().surplus:
+                    self._holds.release(key)
+        if lines := list(self._closing_words()):
+            print("", *lines, sep="\n", flush=True)
+        is_left = self._problems or any(is_work_left(one.invocation) for one in self.rounds)
+        return EXIT_WORK_LEFT if is_left else 0
+
+    def _closing_words(self) -> Iterator[str]:
+        yield from self._dispatcher.losses
+        for one in self.rounds:
+            yield from broken_steps(one.invocation)
+            yield from unavailable(one.invocation, one.work)
+        yield from self._problems
