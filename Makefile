@@ -13,7 +13,7 @@ test: $(VENV)/installed-dev
 
 test-slow: $(VENV)/installed-dev
 	PATH="$$PATH:$(TOOLS)/apptainer/bin:$(TOOLS)/conda/condabin:$(TOOLS)/minio-server/bin" \
-		$(BIN)/pytest -n 2 --dist loadfile -m slow
+		$(BIN)/pytest -n 3 --dist loadfile -m slow
 
 test-gpu: $(VENV)/installed-dev
 	PERFTRAIL_NO_SKIPS=1 $(BIN)/pytest -m gpu
@@ -21,6 +21,7 @@ test-gpu: $(VENV)/installed-dev
 bench: $(VENV)/installed
 	$(BIN)/python benchmarks/timing.py
 	$(BIN)/python benchmarks/sampler.py --stand-in
+	$(BIN)/python benchmarks/neighbour.py
 
 check: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -54,6 +54,7 @@ def test_make_demo_measures_the_story_that_it_promises(clone, monkeypatch):
     assert ratio("rank/top", "{}") < 0.5
     changes = json.loads((clone.path / "results/changes.json").read_text())
     assert sorted((one["kind"], one["benchmark"], one["subject"]) for one in changes) == [
+        ("failure", "rank", "Annotate count()"),
         ("improvement", "rank/top", "Rank with a single sort"),
         *[("regression", "words/count", "Keep the stop words in order")] * 2,
     ]

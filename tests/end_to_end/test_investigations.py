@@ -71,7 +71,7 @@ def test_a_comparison_works_while_a_night_is_running(lab, project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["stopped", "killed"])
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["stopped", "killed"])
 @pytest.mark.parametrize("words", [["bisect", "main~6", "main"], ["run"]], ids=["bisect", "night"])
 def test_an_interrupted_investigation_resumes(lab, project, words, how):
     lab.add(STEP)
@@ -89,7 +89,7 @@ def test_an_interrupted_investigation_resumes(lab, project, words, how):
 
 @pytest.mark.slow
 def test_the_culprit_is_named_on_slurm_with_the_machines_own_nodes_and_image(
-    project, slurm, image, lab
+    project, slurm, image, nvml, lab
 ):
     seen = "echo $SLURM_JOB_PARTITION $SLURMD_NODENAME $(< /etc/image) >> {root}/seen"
     lab.add(STEP).configure(

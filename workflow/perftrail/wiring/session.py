@@ -152,6 +152,8 @@ class Session(ABC):
             self._workflow.scheduler.job_rate_limiter = None
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, self._interrupt)
+            if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+                signal.signal(signal.SIGINT, self._interrupt)  # `kill -INT` reaches no step itself
 
     def _interrupt(self, *_: object) -> NoReturn:
         """Stop as on Ctrl-C. Snakemake would wait for all jobs that it has started, maybe hours."""
