@@ -33,6 +33,12 @@ def test_several_culprits_are_all_found(lab):
     assert culprits(lab, lab.add([10, 10, 15, 15, 15, 20, 20]).bisect()) == [2, 5]
 
 
+def test_the_largest_culprit_is_named_before_builds_go_to_a_small_one(lab):
+    lab.add([10] * 3 + [12] * 10 + [60] * 4)
+    assert culprits(lab, lab.bisect(max_builds=6)) == [13]
+    assert culprits(lab, lab.bisect()) == [3, 13]
+
+
 def test_broken_and_failing_commits_are_stepped_around(lab):
     outcome = lab.add([10, 10, 20, "fails", "broken", "broken", 20]).bisect()
     assert (culprits(lab, outcome), outcome.ranges) == ([2], [])

@@ -36,6 +36,8 @@ class Want:
     hanging: frozenset[str] = frozenset()
     is_blind: bool = False
     """A probe of the middle, which a culprit of another case may yet make needless."""
+    shift: float = 0
+    """Of the span that it narrows, as a logarithm."""
 
 
 def part_of(ratio: float | None, part: float) -> float:
@@ -85,10 +87,21 @@ class Search:
         return list(dict.fromkeys(found))
 
     def wants(self, subjects: Sequence[Subject], hints: Sequence[Ends]) -> list[Want]:
-        """Only the first case that needs to searches blindly. The others wait for its answer."""
+        """Only the case with the largest step searches blindly. The others wait for its answer.
+
+        Steps of under half that size wait too: small ones take the most rounds, and would use up
+        the budget before any culprit is named.
+        """
         wants = [want for subject in subjects for want in self._wants(subject, hints)]
-        leader = next((want.case for want in wants if want.is_blind), None)
-        return [want for want in wants if not want.is_blind or want.case is leader]
+        if not (blind := [want for want in wants if want.is_blind]):
+            return wants
+        leader = max(blind, key=lambda want: want.shift)
+        return [
+            want
+            for want in wants
+            if (not want.narrows or want.shift >= leader.shift / 2)
+            and (want.case is leader.case or not want.is_blind)
+        ]
 
     def candidates(self, subject: Subject, lead: Span) -> list[str]:
         """The commits of a span that can be to blame: those that bring a new build."""
@@ -133,12 +146,13 @@ class Search:
             options = [(earlier[-1].comparison.commits, False)]
         else:
             options = self._probes(subject, lead, hints)
+        shift = math.log1p(part_of(lead.difference.ratio, 1))
         for commits, is_blind in options:
             same = [one for one in earlier if one.comparison.commits == commits]
             if self._may_try(same) and all(map(self._line.has, commits)):
                 focus = resumed(self._step_focus(subject, lead), same)
                 hanging = self._shown(evidence, {Showing.TIMEOUT}).intersection(commits)
-                return Want(subject.case, commits, lead.ends, focus, hanging, is_blind)
+                return Want(subject.case, commits, lead.ends, focus, hanging, is_blind, shift)
         return None
 
     def _probes(
