@@ -9,6 +9,7 @@ dependencies:
   - matplotlib-base >=3.9
   - numpy >=1.26
   - nvidia-ml-py >=12.535
+  - plotly >=6
   - psutil >=6
   - pydantic >=2.11,<3
   - pyyaml >=6

@@ -71,12 +71,16 @@ def web(monkeypatch):
 
 
 @pytest.fixture
-def lab(project, monkeypatch):
+def no_plots(monkeypatch):
+    """Empty files in their place. Drawing would take most of a test's time."""
     monkeypatch.setattr("perftrail.plots.figure.render", lambda chart: b"")
+
+
+@pytest.fixture
+def lab(project, no_plots):
     return Lab(project)
 
 
 @pytest.fixture
-def story(project, monkeypatch):
-    monkeypatch.setattr("perftrail.plots.figure.render", lambda chart: b"")
+def story(project, no_plots):
     return Story(project)

@@ -16,9 +16,7 @@ LACKING = "ab" * 20
 NIGHTS = "date,./bfs,./wcc\n20260101_020000_UTC,1.5\n20260102_020000_UTC,FAILED,2\n"
 
 
-@pytest.fixture(autouse=True)
-def _no_plots(monkeypatch):
-    monkeypatch.setattr("perftrail.plots.figure.render", lambda chart: b"")
+pytestmark = pytest.mark.usefixtures("no_plots")
 
 
 def milliseconds(hours):

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import CHECKOUT, Repo, entry, is_running, result
+from tests.lab import Lab
 from tests.rigs import require
 from tests.rigs.images import PROGRAMS, add_python, build_sif, make_root, running_registry
 
@@ -143,6 +144,10 @@ def test_own_steps_run_in_the_shipped_workflow_image(project, repo, tmp_path):
     assert output.count("Activating singularity image") == 2 + 5  # two trees, five derivations
     assert len(project.history()) == 2
     assert len(list(project.folder.plots.glob("default/*.png"))) == 4
+
+    lab = Lab(project).add([10, 10, 10, 20])
+    lab.configure(workflow_container=own.name, investigate=True).measure(0, 1, 2)
+    assert "confirmed regression" in project.snakemake("--sdm", "apptainer")
 
 
 def test_conda_runs_every_step_in_the_shipped_environment(project, repo, nvml, tmp_path):

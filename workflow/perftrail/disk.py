@@ -1,5 +1,6 @@
 """File operations that a reader, or a crash, never sees half done."""
 
+import contextlib
 import os
 import shutil
 import stat
@@ -14,6 +15,14 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_if_changed(path: Path, content: bytes) -> None:
+    """A file that keeps its date is not copied or uploaded again."""
+    with contextlib.suppress(OSError):
+        if path.stat().st_size == len(content) and path.read_bytes() == content:
+            return
+    write_atomically(path, content)
 
 
 def remove_tree(path: Path) -> None:

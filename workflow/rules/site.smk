@@ -1,4 +1,4 @@
-# In:  the series, and the raw telemetry in the store.
+# In:  the series, their changes, and the raw telemetry in the store.
 # Out: results/plots and results/site.
 
 
@@ -6,6 +6,7 @@ rule draw_plots:
     """The plots are not declared, so that those whose data is unchanged can stay."""
     input:
         rules.write_history.output.series,
+        rules.find_changes.output.changes,
     output:
         touch(f"{trail.jobs}/draw_plots.done"),
     log:

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 
@@ -24,7 +25,7 @@ _COMMANDS = {
     "import": "Add an existing history, or the output of single runs, to the store.",
     "telemetry": "Show what is read from a CSV file that nvidia-smi or xpu-smi recorded.",
 }
-_EXIT_INTERRUPTED = 130
+_EXIT_INTERRUPTED, _EXIT_CUT_OFF = 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,6 +50,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parser.parse_args(words)
     try:
         with exit_on_user_error():
-            return int(module.execute(arguments))
+            code = int(module.execute(arguments))
+            sys.stdout.flush()
+            return code
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _EXIT_CUT_OFF

@@ -8,9 +8,9 @@ from typing import Any
 
 from perftrail.analysis.identity import sighting_of
 from perftrail.cli.options import add_configuration, open_folder, share
+from perftrail.cli.refresh import refresh
 from perftrail.cli.view import View, look
 from perftrail.config import triage
-from perftrail.derive import refresh
 from perftrail.errors import UserError, warn
 from perftrail.model.changes import Change
 from perftrail.model.names import printable

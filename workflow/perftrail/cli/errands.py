@@ -9,10 +9,10 @@ from functools import partial
 
 from perftrail.cli.options import add_configuration, duration, open_folder, share
 from perftrail.cli.progress import Progress
+from perftrail.cli.refresh import refresh
 from perftrail.cli.snakemake_args import parse_snakemake_args, profile_words, run_snakemake
 from perftrail.commits.mirror import GitError
 from perftrail.config.expand import matches
-from perftrail.derive import refresh
 from perftrail.errors import EXIT_USAGE, ConfigError, UserError, suggest
 from perftrail.folder import Folder
 from perftrail.host import require_tools

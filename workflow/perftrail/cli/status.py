@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from perftrail import locks
 from perftrail.analysis.verdicts import find_changes
@@ -18,10 +18,10 @@ from perftrail.history.trail import is_current, read_cases
 from perftrail.model.changes import Kind
 from perftrail.model.names import printable
 from perftrail.model.report import Status
+from perftrail.model.site import STALE_AFTER
 from perftrail.plan import Plan, make_plan, survey
 from perftrail.summary import count, describe_due, describe_trouble
 
-STALE_AFTER = timedelta(days=2)
 _LISTED = 10
 
 

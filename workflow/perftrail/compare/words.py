@@ -14,7 +14,8 @@ _PROBLEMS = {
 
 def percent(ratio: float) -> str:
     change = 100 * (ratio - 1)
-    return f"{change:+,.0f}%" if abs(change) >= 9.95 else f"{change:+.1f}%"
+    digits = 0 if abs(change) >= 9.95 else 2 if 0.005 <= abs(change) < 0.095 else 1
+    return f"{change:+,.{digits}f}%"
 
 
 def interval(difference: Difference) -> str:

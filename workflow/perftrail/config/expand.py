@@ -65,7 +65,11 @@ def placements(config: Config, entry: BenchmarkConfig) -> Iterator[Placement]:
         )
         if all(names is None or name in names for name, names in allowed):
             cases = tuple(_cases(config, entry, machine, variant))
-            yield Placement(entry, machine, variant, _settings(entry, machine).schedules, cases)
+            yield Placement(entry, machine, variant, schedules_of(entry, machine), cases)
+
+
+def schedules_of(entry: BenchmarkConfig, machine: str) -> list[str]:
+    return _settings(entry, machine).schedules
 
 
 def parameter_sets(entry: BenchmarkConfig) -> Iterator[tuple[CaseConfig, Params]]:

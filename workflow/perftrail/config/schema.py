@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from perftrail.config.entry import BenchmarkConfig
 from perftrail.config.section import Level, Section
@@ -29,6 +29,7 @@ from perftrail.config.values import (
     as_list,
     text,
 )
+from perftrail.model.site import MAX_PLOTS
 
 
 class SuiteConfig(Section):
@@ -132,6 +133,24 @@ class InvestigateConfig(Section):
     """Where a merge is to blame, go on into the branch that it brought in."""
 
 
+class SiteConfig(Section):
+    """The site and its plots."""
+
+    max_plots: Count = MAX_PLOTS
+    """With more series than this, only the largest open changes get a PNG."""
+    commit_url: Name | None = None
+    """A commit's page, with `{commit}` in it. Default: from the repository's address."""
+    templates: Name | None = None
+    """A folder of templates that replace perftrail's. Default: config/templates, if it exists."""
+
+    @field_validator("commit_url")
+    @classmethod
+    def _is_a_page(cls, address: str) -> str:
+        if not (address.startswith(("http://", "https://")) and "{commit}" in address):
+            raise ValueError("must look like https://git.example.org/mylib/commit/{commit}.")
+        return address
+
+
 def _switch_as_mapping(value: object) -> object:
     if isinstance(value, dict):
         return value
@@ -193,6 +212,7 @@ class Config(Level):
         BeforeValidator(_switch_as_mapping, json_schema_input_type=InvestigateConfig | bool),
     ] = None
     """Confirm and bisect new regressions at the end of each night."""
+    site: SiteConfig = SiteConfig()
     suite: SuiteConfig | None = None
     metadata: dict[str, AnyValue] = {}
     """Added to every report."""

@@ -10,7 +10,7 @@ from perftrail.gate.rows import Verdict
 from perftrail.history.series import Point
 from perftrail.model.report import Better, Status
 
-ENOUGH_SAMPLES, _ENOUGH_RUNS = 3, 4
+ENOUGH_SAMPLES, ENOUGH_RUNS = 3, 4
 _BEYOND_NOISE = 3
 
 
@@ -45,7 +45,7 @@ def against(value: float, reference: float, threshold: float, better: Better) ->
 def doubt(new: Level, old: Level, history: Sequence[Point]) -> str:
     """Why the difference between two measured levels may be noise, if it may."""
     values = [p.value for p in history if p.value is not None and p.stop.hardware == new.hardware]
-    if len(values) >= _ENOUGH_RUNS:
+    if len(values) >= ENOUGH_RUNS:
         moves = (abs(b - a) for a, b in pairwise(values))
         noise = statistics.median(moves) * math.sqrt(sum(1 / len(s.points) for s in (new, old)) / 2)
     elif min(new.samples, old.samples) >= ENOUGH_SAMPLES:

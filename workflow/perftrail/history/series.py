@@ -51,6 +51,14 @@ class Stop:
         return self.commit.hash if self.commit else self.run_id
 
     @property
+    def moment(self) -> str:
+        """What it has in common with other cases' runs: its commit, or else its night."""
+        if self.commit:
+            return self.commit.hash
+        night = self.run_id.partition("-")[0]
+        return night if night[:8].isdigit() else f"{self.measured_at:%Y%m%dT%H%M%SZ}"
+
+    @property
     def time(self) -> datetime:
         return self.commit.time if self.commit else self.measured_at
 
@@ -83,6 +91,8 @@ class Series:
     is_built_in: bool
     plot: str
     """The file of its plot, relative to results/plots."""
+    id: str = ""
+    """Its case's anchor and more. It stays, so links to it do."""
     is_watched: bool = False
     unit: str = ""
     better: Better = Better.LOWER
@@ -204,11 +214,13 @@ def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage
             key = (benchmark, params_json(params), result.metric)
             present.add(key)
             if key not in series:
-                file = f"{slug(benchmark)}.{slug(result.metric)}.{digest(anchor, *key)}.png"
+                own = digest(anchor, *key)
+                file = f"{slug(benchmark)}.{slug(result.metric)}.{own}.png"
                 series[key] = Series(
                     *(branch, trail.machine, trail.variant, benchmark, params, result.metric),
                     is_built_in=not result.name,
                     plot=f"{file_name(trail.machine)}/{file}",
+                    id=f"{anchor}-{own}",
                 )
             if report.status is Status.OK or result.name:  # a failed run may lack the harness's
                 series[key].is_watched = id(result) in watched

@@ -1,6 +1,6 @@
 """The history step, and the record that tells whether what it derived is still current."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from perftrail.history.table import history_csv
 from perftrail.model.jobs import whereabouts
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import digest
+from perftrail.model.site import SiteSettings
 from perftrail.store.index import Index
 from perftrail.store.read import Listed, listing
 
@@ -29,6 +30,14 @@ class Trail:
     """Relative to results/sweeps."""
     damaged: list[str]
     fingerprint: str
+    runs: dict[str, str]
+    """The id of every stored run by its path, in commit order. Comparisons too."""
+    branch: str | None
+    excluded: Collection[str]
+    site: SiteSettings
+
+    def is_main(self, branch: str | None) -> bool:
+        return None in (self.branch, branch) or branch == self.branch
 
     @property
     def series(self) -> list[Series]:
@@ -62,6 +71,10 @@ def write_history(folder: Folder, project: str, lineage: Lineage) -> Trail:
         summaries=write_summaries(reports, folder.sweeps),
         damaged=[text.replace(f"{folder.root}/", "") for text in loaded.damaged],
         fingerprint=_fingerprint(project, listed, lineage, commits),
+        runs={path: report.run_id for path, report in runs},
+        branch=lineage.branch,
+        excluded=lineage.triage.excluded,
+        site=lineage.site,
     )
 
 
@@ -71,15 +84,9 @@ def read_cases(folder: Folder, lineage: Lineage) -> list[CaseTrail]:
     return case_trails(renamed(runs, lineage.continuations), lineage)
 
 
-def mark_current(folder: Folder, trail: Trail) -> None:
-    """The last act of deriving: history, plots and site now all show `trail`."""
-    plots = [*(series.plot for series in trail.series), *trail.telemetry]
-    files = [
-        folder.history,
-        folder.changes,
-        *folder.site.glob("*"),
-        *(folder.plots / plot for plot in plots),
-    ]
+def mark_current(folder: Folder, trail: Trail, shown: Iterable[Path]) -> None:
+    """The last act of deriving: the history, and the plots and pages `shown`, now fit `trail`."""
+    files = [folder.history, folder.changes, *shown]
     files += (folder.sweeps / name for name in trail.summaries)
     names = (str(file.relative_to(folder.results)) for file in files)
     write_atomically(_stamp(folder), "\n".join([trail.fingerprint, *names]))

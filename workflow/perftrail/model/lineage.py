@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from perftrail.model.site import SiteSettings
 from perftrail.model.triage import Triage
 
 
@@ -48,6 +49,7 @@ class Lineage:
     tags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     continuations: tuple[Continuation, ...] = ()
     triage: Triage = field(default_factory=Triage)
+    site: SiteSettings = field(default_factory=SiteSettings)
 
     def between(self, branch: str | None, before: str, after: str) -> tuple[str, ...]:
         """The commits that follow `before`, up to `after`. None if either is off the line."""
@@ -66,4 +68,4 @@ class Lineage:
             for name, line in self.lines.items()
         }
         tags = {commit: names for commit, names in self.tags.items() if commit in commits}
-        return [self.branch, lines, tags, repr(self.continuations), repr(self.triage)]
+        return [self.branch, lines, tags, *map(repr, (self.continuations, self.triage, self.site))]

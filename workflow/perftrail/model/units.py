@@ -76,13 +76,18 @@ def default_direction(base_unit: str) -> Better:
 def display_unit(magnitude: float, unit: str) -> tuple[str, float]:
     """The multiple of a base unit in which `magnitude` reads best, and its size."""
     small, large = ("n", "µ", "m", ""), ("", "k", "M", "G", "T")
-    prefixes = {"s": small, "B": large, "B/s": large, "1/s": large}.get(unit)
+    prefixes = {"s": small, "B": large, "B/s": large, "1/s": large, "Hz": large}.get(unit)
     if unit in ("J", "W"):
         prefixes = small + large[1:]
     prefix = ""
     if prefixes and magnitude:
         prefix = next((p for p in reversed(prefixes) if abs(magnitude) >= _SI[p]), prefixes[0])
     return prefix + (unit.removeprefix("1") if unit == "1/s" else unit), _SI[prefix]
+
+
+def shown_unit(metric: str, unit: str) -> str:
+    """A GPU's clock is stored as a rate, and read in hertz."""
+    return "Hz" if unit == "1/s" and metric.endswith("_clock") else unit
 
 
 def format_value(value: float, unit: str) -> str:

@@ -12,6 +12,7 @@ from perftrail.commits.repository import Repository
 from perftrail.config.continuations import continuations
 from perftrail.config.expand import chosen_placements
 from perftrail.config.schema import Config
+from perftrail.config.site import site_settings
 from perftrail.config.triage import load_triage
 from perftrail.config.values import Rerun
 from perftrail.errors import ConfigError, warn
@@ -112,7 +113,8 @@ def survey(config: Config, folder: Folder, *, containers: bool = False) -> Plan:
 
 def _as_configured(lineage: Lineage, config: Config, folder: Folder) -> Lineage:
     rules, triage = tuple(continuations(config)), load_triage(config, folder)
-    return replace(lineage, continuations=rules, triage=triage)
+    site = site_settings(config, folder.root)
+    return replace(lineage, continuations=rules, triage=triage, site=site)
 
 
 def _pinned(config: Config, repository: Repository | None) -> Commit | None:

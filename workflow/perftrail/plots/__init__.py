@@ -14,6 +14,7 @@ from perftrail.history.series import Series
 from perftrail.history.trail import Trail
 from perftrail.model.names import digest
 from perftrail.plots.chart import Chart, chart_of
+from perftrail.plots.choice import chosen_telemetry
 from perftrail.telemetry.readings import RAW_FILE
 
 # A worker spends as long on importing matplotlib as on a dozen plots.
@@ -44,7 +45,7 @@ def plot_telemetry(trail: Trail, folder: Folder, workers: int = 1) -> None:
     """A stored run never changes, so neither does its plot."""
     work = [
         (title, folder.runs / stop.path / RAW_FILE, folder.plots / plot)
-        for plot, (title, stop) in trail.telemetry.items()
+        for plot, (title, stop) in chosen_telemetry(trail).items()
         if not (folder.plots / plot).exists()
     ]
     _share_out(_draw_telemetry, work, workers)

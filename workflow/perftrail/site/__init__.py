@@ -1,119 +1,68 @@
-"""results/site: an index, and a page per machine. It opens from the file system."""
+"""results/site: static pages, and the scripts and data that the others draw themselves from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from importlib.metadata import distribution
 from pathlib import Path
 
-import jinja2
-
-from perftrail.disk import write_atomically
-from perftrail.history.series import CaseTrail, Series, Stop
+from perftrail.disk import write_atomically, write_if_changed
+from perftrail.errors import warn
+from perftrail.folder import Folder
 from perftrail.history.trail import Trail
 from perftrail.model.changes import Change
-from perftrail.model.names import file_name
-from perftrail.model.report import Status
-from perftrail.model.units import format_value
+from perftrail.model.site import STALE_AFTER
+from perftrail.plots.choice import chosen_series, chosen_telemetry
+from perftrail.site.catalog import Catalog
+from perftrail.site.findings import change_records, findings_of
+from perftrail.site.overview import Overview
+from perftrail.site.pages import Pages
+from perftrail.site.runs import write_runs
+from perftrail.site.tables import write_table
 
-_RECENT_RUNS = 30
-_MOST_CHANGES = 200
-
-
-@dataclass(frozen=True)
-class MachinePage:
-    name: str
-    cases: list[CaseTrail]
-
-    @property
-    def file(self) -> str:
-        return f"machine-{file_name(self.name)}.html"
-
-    @property
-    def newest(self) -> Stop:
-        stops = (stop for case in self.cases for stop in case.stops)
-        return max(stops, key=lambda stop: stop.measured_at)
-
-    @property
-    def hardware(self) -> str:
-        """A skip or a broken build is recorded on the login node, which is not the machine."""
-        stops = (stop for case in self.cases for stop in case.stops)
-        return max(stops, key=lambda stop: (stop.status is Status.OK, stop.measured_at)).hardware
-
-    @property
-    def failing(self) -> list[CaseTrail]:
-        return [case for case in self.cases if case.is_failing]
+_DRAWN_IN_THE_BROWSER = ("benchmarks", "changes", "change", "compare", "series", "run")
+_ASSETS = Path(__file__).with_name("assets")
 
 
-def render_site(trail: Trail, folder: Path, changes: Sequence[Change] = ()) -> None:
-    machines = [
-        MachinePage(name, [case for case in trail.cases if case.machine == name])
-        for name in sorted({case.machine for case in trail.cases})
+def render_site(trail: Trail, folder: Folder, changes: Sequence[Change] = ()) -> list[Path]:
+    """Returns the files. The front page is written last, and what is outdated goes after that."""
+    site, findings = folder.site, findings_of(trail, changes)
+    files = [
+        *Catalog(trail, findings).write(site / "data"),
+        *write_table(site / "data", "changes", change_records(trail, findings)),
+        *write_runs(trail.runs, folder.runs, site / "data", trail.site),
     ]
-    templates = _templates()
-    shared = {"project": trail.project, "machines": machines}
-    write_atomically(folder / "site.css", (Path(__file__).parent / "site.css").read_bytes())
-    for machine in machines:
-        page = templates.get_template("machine.html").render(shared, machine=machine)
-        write_atomically(folder / machine.file, page)
-    links = {
-        (series.branch, series.key): f"{machine.file}#{case.anchor}"
-        for machine in machines
-        for case in machine.cases
-        for series in case.series
+    overview = Overview(trail, findings)
+    shared = {
+        "project": trail.project,
+        "branch": trail.branch,
+        "version": trail.fingerprint,
+        "plotly": distribution("plotly").version,
+        "commit_url": trail.site.commit_url,
+        "has_custom_css": "custom.css" in trail.site.files,
+        "stale_hours": STALE_AFTER.total_seconds() / 3600,
+        "overview": overview,
+        "damaged": trail.damaged,
+        "plotted": {series.id for series in chosen_series(trail, changes)},
+        "plotted_telemetry": chosen_telemetry(trail),
     }
-    index = templates.get_template("index.html").render(
-        shared,
-        damaged=trail.damaged,
-        changes=changes[:_MOST_CHANGES],
-        links=links,
-        total=len(changes),
-    )
-    write_atomically(folder / "index.html", index)
-    for old in set(folder.glob("machine-*.html")) - {folder / machine.file for machine in machines}:
-        old.unlink()
+    pages = Pages(trail.site, shared)
+    contents = dict(_assets(trail))
+    contents |= {f"{name}.html": pages.render(f"{name}.html") for name in _DRAWN_IN_THE_BROWSER}
+    contents |= {one.file: pages.render("machine.html", machine=one) for one in overview.machines}
+    for name, content in contents.items():
+        write_if_changed(site / name, content)
+    write_atomically(folder.front_page, pages.render("index.html"))
+    for problem in dict.fromkeys(pages.problems):
+        warn(problem)
+    files += [*(site / name for name in contents), folder.front_page]
+    ours = (*site.glob("machine-*.html"), *site.glob("data/**/*"), *site.glob("assets/**/*"))
+    for outdated in set(filter(Path.is_file, ours)).difference(files):
+        outdated.unlink()
+    return files
 
 
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "quantity": format_value,
-        "minute": _minute,
-        "headline": _headline,
-        "notable": _notable,
-        "folded": _folded,
-    }
-    return environment
-
-
-def _minute(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M} UTC"
-
-
-def _headline(case: CaseTrail) -> list[Series]:
-    """The series that a case is run for."""
-    return [series for series in case.series if series.is_watched] or case.series[:1]
-
-
-def _folded(case: CaseTrail) -> dict[str, list[Series]]:
-    """The other series, by the heading that they are folded under."""
-    shown = set(map(id, _headline(case)))
-    groups: dict[str, list[Series]] = {}
-    for series in (series for series in case.series if id(series) not in shown):
-        own = "GPU" if series.metric.startswith("gpu_") else "Time and memory of the command"
-        groups.setdefault(own if series.is_built_in else "Further results", []).append(series)
-    return groups
-
-
-def _notable(stops: list[Stop]) -> list[Stop]:
-    """Newest first: the recent runs, and all older ones that need a word of explanation."""
-    return [
-        stop
-        for age, stop in enumerate(reversed(stops))
-        if age < _RECENT_RUNS or stop.status is not Status.OK or stop.reason or not stop.on_branch
-    ]
+def _assets(trail: Trail) -> Iterator[tuple[str, bytes]]:
+    plotly = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
+    yield "assets/plotly.min.js", plotly.read_bytes()
+    for path in filter(Path.is_file, _ASSETS.rglob("*")):
+        yield f"assets/{path.relative_to(_ASSETS)}", path.read_bytes()
+    yield from ((f"assets/{name}", content) for name, content in trail.site.files.items())

@@ -92,8 +92,10 @@ def gate(invocation: Invocation) -> None:
 
 def draw_plots(invocation: Invocation, threads: str) -> None:
     from perftrail.plots import draw_plots
+    from perftrail.plots.choice import chosen_series
 
-    draw_plots(invocation.load("trail").series, invocation.folder.plots, int(threads))
+    series = chosen_series(invocation.load("trail"), invocation.load("changes"))
+    draw_plots(series, invocation.folder.plots, int(threads))
 
 
 def plot_telemetry(invocation: Invocation, threads: str) -> None:
@@ -103,12 +105,9 @@ def plot_telemetry(invocation: Invocation, threads: str) -> None:
 
 
 def render_site(invocation: Invocation) -> None:
-    from perftrail.history.trail import mark_current
-    from perftrail.site import render_site
+    from perftrail.derive import finish_with_site
 
-    trail = invocation.load("trail")
-    render_site(trail, invocation.folder.site, invocation.load("changes"))
-    mark_current(invocation.folder, trail)
+    finish_with_site(invocation.folder, invocation.load("trail"), invocation.load("changes"))
 
 
 def report_findings(invocation: Invocation) -> None:

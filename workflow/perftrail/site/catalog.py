@@ -1,0 +1,173 @@
+"""The data behind the pages that list, draw and compare series."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+from perftrail.gate.levels import ENOUGH_RUNS, ENOUGH_SAMPLES, level_of
+from perftrail.history.series import CaseTrail, Point, Series, Stop
+from perftrail.history.trail import Trail
+from perftrail.model.changes import Kind
+from perftrail.model.environment import differences
+from perftrail.model.report import Status
+from perftrail.model.units import shown_unit
+from perftrail.site.findings import Finding
+from perftrail.site.spark import WIDTH, spark
+from perftrail.site.tables import encode, packed, write_data, write_table
+
+_MOMENT = ("key", "commit", "subject", "author", "time", "tags", "on_line")
+_RUN = ("moment", "path", "measured", "hardware", "reason", "flags", "left_out", "environment")
+_SERIES = (
+    *("id", "benchmark", "params", "metric", "unit", "better", "branch", "machine", "variant"),
+    *("watched", "status", "value", "average", "noise", "spark", "change"),
+)
+_RUNS_FOR_NOISE = 60
+
+
+class Catalog:
+    def __init__(self, trail: Trail, findings: Sequence[Finding]) -> None:
+        self._trail, self._series = trail, trail.series
+        self._findings: dict[str, list[Finding]] = {}
+        for one in findings:
+            self._findings.setdefault(one.series.id, []).append(one)
+        order = {path: at for at, path in enumerate(trail.runs)}
+        self._stops = sorted(
+            (stop for case in trail.cases for stop in case.stops), key=lambda s: order[s.path]
+        )
+        self._moments = _numbered(stop.moment for stop in self._stops)
+        self._hardware = _numbered(stop.hardware for stop in self._stops)
+
+    def write(self, data: Path) -> list[Path]:
+        cases = sorted(self._trail.cases, key=lambda case: case.anchor)
+        return [
+            write_data(data, "catalog", encode(self._overview())),
+            *write_table(data, "cases", ((case.anchor, self._case(case)) for case in cases)),
+            *write_table(data, "series", self._all_points(cases)),
+            *write_table(data, "moments", self._by_moment()),
+        ]
+
+    def _overview(self) -> dict[str, object]:
+        return {
+            "tolerance": self._trail.site.tolerance,
+            "hardware": list(self._hardware),
+            "gpus": self._gpus(),
+            "moments": packed(_MOMENT, self._moment_rows()),
+            "series": packed(_SERIES, map(self._series_row, self._series)),
+        }
+
+    def _gpus(self) -> dict[str, int]:
+        """For a machine that the configuration gives none, a name like `8-GPU` tells."""
+        names = (re.match(r"(?i)(\d+)[-x_ ]?GPU.*", case.machine) for case in self._trail.cases)
+        configured = {name: gpus for name, gpus in self._trail.site.gpus.items() if gpus}
+        return {name[0]: int(name[1]) for name in names if name} | configured
+
+    def _moment_rows(self) -> Iterator[tuple[object, ...]]:
+        own = (case for case in self._trail.cases if self._trail.is_main(case.branch))
+        on_line = {stop.moment for case in own for stop in case.stops if stop.on_branch}
+        for key, stop in {stop.moment: stop for stop in self._stops}.items():
+            commit = stop.commit
+            names = (commit.hash, commit.subject, commit.author) if commit else (None, "", "")
+            yield key, *names, stop.time, stop.tags, key in on_line
+
+    def _series_row(self, series: Series) -> tuple[object, ...]:
+        latest = series.latest
+        changes = (one.change for one in self._findings.get(series.id, ()))
+        steps = [one for one in changes if one.state.is_open and one.kind is not Kind.FAILURE]
+        worst = max(steps, key=lambda step: (step.is_open_problem, step.factor), default=None)
+        change = worst and {"id": worst.id, "kind": worst.kind, "ratio": worst.ratio}
+        return (
+            *(series.id, series.benchmark, series.params, series.metric),
+            shown_unit(series.metric, series.unit),
+            *(series.better, series.branch, series.machine, series.variant, series.is_watched),
+            *(latest.status, latest.value, series.average, _noise(series.standing)),
+            *(spark(series.standing[-WIDTH:]), change),
+        )
+
+    def _case(self, case: CaseTrail) -> dict[str, object]:
+        rows, previous = [], None
+        for stop in case.stops:
+            news: list[str] = []
+            if stop.status is Status.OK:
+                news, previous = _news(previous, stop) if previous else [], stop
+            rows.append(
+                (
+                    *(self._moments[stop.moment], stop.path, stop.measured_at),
+                    *(self._hardware[stop.hardware], stop.reason, stop.flags),
+                    *(self._left_out(stop, case), news),
+                )
+            )
+        return {"owner": case.owner, "description": case.description, "runs": packed(_RUN, rows)}
+
+    def _left_out(self, stop: Stop, case: CaseTrail) -> str:
+        if stop.is_stray:
+            return f"not on {case.branch}: force-pushed away, or never merged"
+        return "excluded in the triage file" if stop.run_id in self._trail.excluded else ""
+
+    def _all_points(self, cases: Sequence[CaseTrail]) -> Iterator[tuple[str, object]]:
+        """A series' id starts with its case's, so a case's series are neighbours."""
+        for case in cases:
+            places = {stop.path: at for at, stop in enumerate(case.stops)}
+            for series in sorted(case.series, key=lambda series: series.id):
+                points = series.points
+                runs = [places[point.stop.path] for point in points]
+                record: dict[str, object] = {
+                    "case": case.anchor,
+                    "values": [p.status if p.value is None else p.value for p in points],
+                    "changes": [one.outline for one in self._findings.get(series.id, ())],
+                }
+                is_unbroken = runs == list(range(runs[0], runs[0] + len(runs)))
+                record |= {"first": runs[0]} if is_unbroken else {"runs": runs}
+                if any(point.low != point.high for point in points):
+                    record |= {"lows": [p.low for p in points], "highs": [p.high for p in points]}
+                yield series.id, record
+
+    def _by_moment(self) -> Iterator[tuple[str, object]]:
+        """For each commit, each series' level there, or else how its last run ended."""
+        found: dict[str, list[tuple[int, object, int]]] = {key: [] for key in self._moments}
+        for number, series in enumerate(self._series):
+            runs: dict[str, list[Point]] = {}
+            for point in series.points:
+                if point.stop.run_id not in self._trail.excluded:
+                    runs.setdefault(point.stop.moment, []).append(point)
+            for key, points in runs.items():
+                value, hardware = points[-1].value, points[-1].stop.hardware
+                if len(points) > 1 and (level := level_of(points)):
+                    value, hardware = level.value, level.hardware
+                shown = points[-1].status if value is None else value
+                found[key].append((number, shown, self._hardware[hardware]))
+        for key in sorted(found):
+            columns = list(zip(*found.pop(key), strict=True)) or [(), (), ()]
+            yield key, dict(zip(("series", "values", "hardware"), columns, strict=True))
+
+
+def _numbered(keys: Iterator[str]) -> dict[str, int]:
+    return {key: at for at, key in enumerate(dict.fromkeys(keys))}
+
+
+def _news(old: Stop, new: Stop) -> list[str]:
+    if old.hardware != new.hardware:
+        return [f"hardware {old.hardware} -> {new.hardware}"]
+    is_same = old.environment is new.environment
+    return [] if is_same else differences([old.environment], [new.environment])
+
+
+def _noise(points: Sequence[Point]) -> float | None:
+    """The usual distance between two runs; with few of those, the deviation of their samples."""
+    recent = [point for point in points[-_RUNS_FOR_NOISE:] if point.value is not None]
+    own = [point for point in recent if point.stop.hardware == recent[-1].stop.hardware]
+    if len(own) >= ENOUGH_RUNS:
+        moves = [_distance(a.value or 0, b.value or 0) for a, b in pairwise(own)]
+    else:
+        sampled = (one for one in own if one.n >= ENOUGH_SAMPLES and one.stddev is not None)
+        moves = [(one.stddev or 0) / abs(one.value) for one in sampled if one.value]
+    return float(f"{median(moves):.3g}") if moves else None
+
+
+def _distance(a: float, b: float) -> float:
+    """As `distance` in compare.js."""
+    if a > 0 and b > 0:
+        return abs(math.log(b) - math.log(a))
+    return abs(b - a) / max(abs(a), abs(b)) if a != b else 0

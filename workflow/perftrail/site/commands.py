@@ -1,0 +1,65 @@
+"""The commands that the site offers to copy. Users' names stay text in them."""
+
+import glob
+import json
+import re
+import shlex
+
+from perftrail.model.changes import Change, Kind
+from perftrail.model.report import Report
+from perftrail.model.site import SiteSettings
+
+
+def as_run(report: Report) -> str:
+    case = report.case
+    lines = (
+        case.cwd and f"cd {shlex.quote(case.cwd)}",
+        *(f"export {name}={_quoted_but_variables(value)}" for name, value in case.env.items()),
+        case.setup,
+        f"{case.wrapper} {case.command}",
+    )
+    return "\n".join(line.strip() for line in lines if line) if case.command else ""
+
+
+def again(report: Report, settings: SiteSettings) -> str:
+    """A run measures all cases of its entry, and all variants: a night cannot choose among them."""
+    entry, machine = report.case.benchmark, report.machine
+    if report.comparison:
+        first, *_, last = report.comparison.commits
+        return _errand(["compare", first, last], entry, machine, report.variant, settings)
+    keys = {
+        "select": report.commit and f"hash={report.commit.hash[:12]}",
+        "rerun": "all",
+        "only": _as_yaml(glob.escape(entry)),
+        "only_machines": machine != "default" and _as_yaml(glob.escape(machine)),
+        "schedule": settings.schedule_of(entry, machine),
+    }
+    pairs = (f"{key}={value}" for key, value in keys.items() if value)
+    return shlex.join(["perftrail", "run", "--config", *pairs])
+
+
+def bisection(change: Change, entry: str, settings: SiteSettings) -> str:
+    if not change.bracket or change.kind is Kind.FAILURE:
+        return ""
+    return _errand(["bisect", *change.bracket], entry, change.machine, change.variant, settings)
+
+
+def _errand(words: list[str], entry: str, machine: str, variant: str, site: SiteSettings) -> str:
+    names = {"machine": machine, "variant": variant}
+    options = {"only": entry} | {key: name for key, name in names.items() if name != "default"}
+    chosen = [f"--{key}={glob.escape(name)}" for key, name in options.items()]
+    if schedule := site.schedule_of(entry, machine):
+        chosen.append(f"--schedule={schedule}")
+    return shlex.join(["perftrail", *(word[:12] for word in words), *chosen])
+
+
+def _as_yaml(name: str) -> str:
+    """For a key that takes a list. Snakemake would strip the quotes of a lone text."""
+    is_plain = re.fullmatch(r"(?!(?i:true|false|null|nan|inf\w*)$)[A-Za-z][\w.-]*", name)
+    return name if is_plain else json.dumps([name], ensure_ascii=False)
+
+
+def _quoted_but_variables(value: str) -> str:
+    parts = re.split(r"(\$\{\w+\})", value)
+    quoted = (f'"{p}"' if at % 2 else shlex.quote(p) for at, p in enumerate(parts) if p)
+    return "".join(quoted) or "''"

@@ -1,0 +1,87 @@
+"""Each change, joined with the series and the runs that it speaks of."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+from perftrail.history.series import CaseTrail, Series, Stop
+from perftrail.history.trail import Trail
+from perftrail.model.changes import Change
+from perftrail.site import commands
+from perftrail.site.spark import WIDTH, spark
+
+_MOST_CANDIDATES = 24
+
+
+@dataclass(frozen=True)
+class Finding:
+    change: Change
+    case: CaseTrail
+    series: Series
+
+    @cached_property
+    def position(self) -> int:
+        """Among the series' points, of the first run after the change."""
+        runs = [point.stop.run_id for point in self.series.points]
+        return runs.index(self.change.after_run)
+
+    @property
+    def before(self) -> Stop:
+        return next(p.stop for p in self.series.points if p.stop.run_id == self.change.before_run)
+
+    @property
+    def after(self) -> Stop:
+        return self.series.points[self.position].stop
+
+    @property
+    def spark(self) -> str:
+        """Around the change, which may be long ago."""
+        points = self.series.points
+        start = max(0, min(self.position - WIDTH // 2, len(points) - WIDTH))
+        return spark([one for one in points[start : start + WIDTH] if not one.stop.is_stray])
+
+    @property
+    def outline(self) -> dict[str, object]:
+        """As much as the page of its series shows."""
+        change = self.change
+        names = ("id", "kind", "state", "before", "after", "ratio", "place")
+        own = {"open": change.state.is_open, "at": self.position}
+        return {name: getattr(change, name) for name in names} | own
+
+
+def findings_of(trail: Trail, changes: Sequence[Change]) -> list[Finding]:
+    """In the order of changes.json."""
+    wanted = {(change.branch, change.benchmark) for change in changes}
+    owners = {
+        (series.branch, series.key): (case, series)
+        for case in trail.cases
+        for series in case.series
+        if (series.branch, series.benchmark) in wanted
+    }
+    return [Finding(change, *owners[change.branch, change.series]) for change in changes]
+
+
+def change_records(trail: Trail, findings: Sequence[Finding]) -> Iterator[tuple[str, object]]:
+    sizes = Counter(one.change.group for one in findings)
+    paths = {run_id: path for path, run_id in trail.runs.items()}
+    for rank, one in sorted(enumerate(findings), key=lambda ranked: ranked[1].change.id):
+        change = one.change
+        yield (
+            change.id,
+            vars(change)
+            | one.outline
+            | {
+                "rank": rank,
+                "series": one.series.id,
+                "time": one.after.time,
+                "before_run": one.before.path,
+                "after_run": one.after.path,
+                "moments": {"a": one.before.moment, "b": one.after.moment},
+                "candidates": change.candidates[:_MOST_CANDIDATES],
+                "candidate_count": len(change.candidates),
+                "group_size": sizes[change.group],
+                "evidence": [asdict(e) | {"run": paths.get(e.run_id)} for e in change.evidence],
+                "bisect": commands.bisection(change, one.case.entry, trail.site),
+            },
+        )

@@ -1,0 +1,56 @@
+"""The site's data files. They are scripts, since a page on file:// may fetch nothing else."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from perftrail.disk import write_if_changed
+
+_PART_SIZE = 300_000
+
+
+def timestamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+encode = json.JSONEncoder(separators=(",", ":"), default=timestamp).encode
+
+
+def packed(fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> dict[str, object]:
+    """Records without their names repeated. `unpack` in data.js undoes it."""
+    return {"fields": fields, "rows": list(rows)}
+
+
+def write_data(folder: Path, name: str, text: str) -> Path:
+    """Browsers read JSON from a string faster than they compile the same as a literal."""
+    quoted = text.replace("\\", "\\\\").replace("'", "\\'")
+    path = folder / f"{name}.js"
+    write_if_changed(path, f"receive('{name}', '{quoted}');\n".encode())
+    return path
+
+
+def write_table(folder: Path, name: str, records: Iterable[tuple[str, object]]) -> list[Path]:
+    """In parts, so that a page loads little more than it shows. The keys must come in order.
+
+    The first part also tells with which key each of the others starts.
+    """
+    first: list[str] = []
+    part, size, starts, files = first, 0, list[str](), list[Path]()
+
+    def flush() -> None:
+        if starts:
+            text = f'{{"records":{{{",".join(part)}}}}}'
+            files.append(write_data(folder, f"{name}.{len(starts)}", text))
+
+    for key, record in records:
+        if size >= _PART_SIZE:
+            flush()
+            starts.append(key)
+            part, size = [], 0
+        part.append(f"{encode(key)}:{encode(record)}")
+        size += len(part[-1])
+    flush()
+    head = f'{{"starts":{encode(starts)},"records":{{{",".join(first)}}}}}'
+    return [*files, write_data(folder, name, head)]
