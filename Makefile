@@ -12,7 +12,7 @@ test: $(VENV)/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal -m "not slow and not gpu"
 
 test-slow: $(VENV)/installed-dev
-	PATH="$$PATH:$(TOOLS)/apptainer/bin:$(TOOLS)/conda/condabin:$(TOOLS)/minio-server/bin" \
+	PATH="$$PATH:$(TOOLS)/apptainer/bin:$(TOOLS)/conda/condabin:$(TOOLS)/minio-server/bin:$(TOOLS)/actionlint/bin" \
 		$(BIN)/pytest -n 3 --dist loadfile -m slow
 
 test-gpu: $(VENV)/installed-dev

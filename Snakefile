@@ -1,5 +1,5 @@
 # perftrail: commits -> builds -> stored runs -> history.csv -> changes.json -> plots -> site,
-# then changes.json -> comparisons -> culprits.
+# then changes.json -> comparisons -> culprits; and all of it to archives, S3, Codespeed and chat.
 #
 # `trail` reads the configuration (config/README.md) and plans what the store still lacks.
 # docs/architecture.md has the rule graph and the guarantees.
@@ -17,15 +17,17 @@ include: "workflow/rules/history.smk"
 include: "workflow/rules/verdicts.smk"
 include: "workflow/rules/site.smk"
 include: "workflow/rules/investigate.smk"
+include: "workflow/rules/publish.smk"
 
 
 rule all:
-    """Measure what is due, bring history, changes, plots and site up to date, and investigate."""
+    """Measure what is due, bring history, changes, plots and site up to date, investigate, publish."""
     default_target: True
     input:
         trail.news,
         rules.render_site.output,
         trail.findings,
+        trail.published,
         trail.answer,
 
 
@@ -58,6 +60,13 @@ rule site:
     input:
         trail.news,
         rules.render_site.output,
+
+
+rule publish:
+    """Send each destination what it lacks. Like `site`, it measures nothing."""
+    input:
+        rules.site.input,
+        trail.published,
 
 
 onstart:

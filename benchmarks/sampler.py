@@ -34,7 +34,7 @@ def compare(title: str, env: dict[str, str]) -> None:
         Path(name, "config.yaml").write_text(json.dumps({"benchmarks": [entry]}))
         run = [sys.executable, "-m", "perftrail", "run", "runs", "--configfile", "config.yaml"]
         subprocess.run(run, cwd=name, env=env, check=True, capture_output=True)
-        (place,) = Path(name).glob("results/runs/*/*/*")
+        (place,) = Path(name).glob("results/runs/*/*/*/*")
         telemetry = json.loads((place / "report.json").read_text())["telemetry"]
         if not telemetry:
             sys.exit("No GPU was found. Add --stand-in.")

@@ -22,7 +22,7 @@ def perftrail_samples(folder: Path, command: str, metric: str) -> list[float]:
     shutil.rmtree(folder / "results", ignore_errors=True)
     run = [sys.executable, "-m", "perftrail", "run", "runs", "--configfile", str(config)]
     subprocess.run(run, cwd=folder, check=True, capture_output=True)
-    (report,) = folder.glob("results/runs/*/*/*/report.json")
+    (report,) = folder.glob("results/runs/*/*/*/*/report.json")
     results = json.loads(report.read_text())["results"]
     return next(result["samples"] for result in results if result["metric"] == metric)
 

@@ -3,7 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python >=3.11
-  - boto3 >=1.34
+  - boto3 >=1.36
   - git
   - jinja2 >=3.1
   - matplotlib-base >=3.9
@@ -13,3 +13,4 @@ dependencies:
   - psutil >=6
   - pydantic >=2.11,<3
   - pyyaml >=6
+  - requests >=2.32

@@ -7,16 +7,22 @@ from tests.helpers import Project, Repo
 from tests.lab import Lab
 from tests.rigs.gpus import StandIn, compile_nvml
 from tests.rigs.servers import running_web
+from tests.rigs.standins import TOKEN, GitHub, Slack
 from tests.story import Story
 
 
 @pytest.fixture(autouse=True)
 def _plain_environment(monkeypatch):
-    """Nothing of the developer's git, Snakemake or Slurm settings reaches a test."""
+    """Nothing of the developer's git, Snakemake, Slurm, AWS or GitHub settings reaches a test."""
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for name in ("SNAKEMAKE_PROFILE", "SLURM_JOB_ID", "SLURMD_NODENAME", "CUDA_VISIBLE_DEVICES"):
         monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith(("AWS_", "GITHUB_", "GH_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PERFTRAIL_SECRETS", "")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
@@ -64,9 +70,29 @@ def cli(project, capsys, monkeypatch):
 
 
 @pytest.fixture
-def web(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+def web():
     with running_web() as server:
+        yield server
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    monkeypatch.setattr("perftrail.requesting.PAUSES", (0, 0))
+
+
+@pytest.fixture
+def slack(monkeypatch, no_pauses):
+    with running_web(Slack) as server:
+        monkeypatch.setenv("HOOK", server.hook)
+        yield server
+
+
+@pytest.fixture
+def github(monkeypatch, no_pauses):
+    with running_web(GitHub) as server:
+        monkeypatch.setenv("GITHUB_API_URL", server.url)
+        monkeypatch.setenv("GITHUB_REPOSITORY", "team/lib")
+        monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
         yield server
 
 

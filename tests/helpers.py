@@ -15,6 +15,8 @@ import yaml
 from perftrail.builds.build import build
 from perftrail.builds.holds import Holds
 from perftrail.config import load_config
+from perftrail.config.destinations import destinations
+from perftrail.derive import derive_all
 from perftrail.folder import Folder
 from perftrail.history.runs import load_runs
 from perftrail.history.trail import write_history
@@ -23,6 +25,8 @@ from perftrail.invocation import Invocation
 from perftrail.measure.measure import measure
 from perftrail.plan import make_plan, survey
 from perftrail.plan.claim import publish
+from perftrail.publish import publish as publish_to
+from perftrail.publish.parcel import Parcel
 from perftrail.store.read import listing
 
 CHECKOUT = Path(__file__).parents[1]
@@ -109,12 +113,20 @@ class Project:
         return [run.report for run in load_runs(self.folder, listing(self.folder)).runs]
 
     def place_of(self, report):
-        (place,) = self.folder.runs.glob(f"*/*/*.{report.run_id}")
+        (place,) = self.folder.runs.glob(f"*/*/*/*.{report.run_id}")
         return place
 
     def trail(self, **overrides):
         plan = survey(load_config(self.root, overrides=overrides), self.folder)
         return write_history(self.folder, plan.name, plan.lineage)
+
+    def publish(self, name):
+        """Derive, and send to one destination."""
+        config = load_config(self.root)
+        plan = survey(config, self.folder)
+        derive_all(self.folder, plan.name, plan.lineage)
+        places = destinations(config, self.folder, plan.name)
+        return publish_to(name, Parcel(self.folder, plan.name, plan.lineage, places))
 
     def history(self, metric="wall_time"):
         with self.folder.history.open(newline="") as file:
@@ -132,6 +144,11 @@ class Project:
 
     def perftrail(self, *arguments, expect=0):
         return run([BIN / "perftrail", *arguments], self.root, expect)
+
+
+def contents(folder):
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 
 def entry(command="true", name="bench", **keys):

@@ -52,3 +52,8 @@ def test_only_the_case_that_moved_is_refined_and_broken_commits_are_stepped_arou
     assert [lab.numbers(one["candidates"]) for one in lab.changes()] == [[12, 13]]
     assert sorted(lab.numbers(lab.project.lines("steady"))) == [0, 8, 16, 24]
     assert lab.project.plan().measurements == []
+
+
+def test_a_step_just_before_a_broken_tip_is_found(lab):
+    backfill(lab.add([10] * 19 + [20] * 3 + ["broken"] * 3).configure(select="adaptive=8"))
+    assert ("detected", [19]) in lab.outline()

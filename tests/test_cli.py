@@ -56,7 +56,7 @@ def test_status_shows_what_is_new_failed_and_stale(cli, project, repo):
     partly = writes('[{"name": "part", "status": "failed"}]')
     entries = [entry("echo boom; exit 1", "bad"), entry(name="good"), entry(partly, "harness")]
     reports = project.configure(select="all", benchmarks=entries).work()
-    for path in project.folder.runs.glob("*/*/*/report.json"):
+    for path in project.folder.runs.glob("*/*/*/*/report.json"):
         backdated = (reports[0].measured_at - timedelta(days=5)).isoformat()
         path.write_text(json.dumps(json.loads(path.read_text()) | {"measured_at": backdated}))
     new = repo.commit()

@@ -8,7 +8,7 @@ import yaml
 from pydantic import BaseModel
 
 from perftrail import schemas
-from perftrail.config import entry, load_config, schema
+from perftrail.config import entry, load_config, publishing, schema
 from perftrail.config.expand import chosen_placements, recipe
 from perftrail.config.values import parse_duration
 from perftrail.errors import UserError
@@ -205,7 +205,7 @@ def test_the_reference_has_every_key():
     reference = (CHECKOUT / "config/README.md").read_text()
     sections = [
         c
-        for c in (vars(schema) | vars(entry)).values()
+        for c in (vars(schema) | vars(entry) | vars(publishing)).values()
         if isinstance(c, type) and issubclass(c, BaseModel)
     ]
     keys = {f.alias or n for c in sections if c is not BaseModel for n, f in c.model_fields.items()}

@@ -1,4 +1,4 @@
-"""A web server and a real MinIO, on loopback."""
+"""Web servers and a real MinIO, on loopback."""
 
 import http.server
 import os
@@ -37,8 +37,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 @contextmanager
-def running_web():
-    with Web() as web:
+def running_web(kind=Web):
+    with kind() as web:
         threading.Thread(target=web.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield web
@@ -47,10 +47,10 @@ def running_web():
 
 
 @contextmanager
-def running_minio(folder):
+def running_minio(folder, port=None):
     """Gives the environment that leads boto3 to it, and nowhere else."""
     require("minio")
-    endpoint = f"127.0.0.1:{free_ports(1)[0]}"
+    endpoint = f"127.0.0.1:{port or free_ports(1)[0]}"
     key, secret = "testkey", "testsecret123"
     settings = dict.fromkeys(("MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"), "off")
     env = os.environ | settings | {"MINIO_ROOT_USER": key, "MINIO_ROOT_PASSWORD": secret}

@@ -34,6 +34,11 @@ class Folder:
         return self.results / ".change-ids.json"
 
     @property
+    def derived_from(self) -> Path:
+        """The fingerprint of what history, plots and site show, and then their files."""
+        return self.results / ".derived-from"
+
+    @property
     def plots(self) -> Path:
         return self.results / "plots"
 

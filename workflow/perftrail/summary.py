@@ -10,7 +10,7 @@ from perftrail.config import Config
 from perftrail.config.expand import image_source
 from perftrail.invocation import LOST, PUT_OFF, UNAVAILABLE, Invocation
 from perftrail.model.jobs import MeasureJob, whereabouts
-from perftrail.model.names import label, printable
+from perftrail.model.names import count, label, printable
 from perftrail.model.report import Build, Commit, Flag, Report, Status
 from perftrail.plan import Plan
 from perftrail.plan.draft import Work
@@ -22,10 +22,6 @@ _FLAGS = {
     Flag.THROTTLED: "a GPU was throttled",
     Flag.SHARED: "another process was computing on a GPU",
 }
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def nothing_due(plan: Plan, config: Config) -> str:

@@ -29,6 +29,7 @@ rule gate:
         "results/site/index.html",
         trail.news,
         trail.findings,
+        trail.published,
     output:
         f"{trail.jobs}/answer.pickle",
     log:

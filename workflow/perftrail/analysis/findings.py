@@ -131,9 +131,11 @@ class _Findings:
 
 
 def _sized(change: Change, span: Span) -> Change:
-    before, ratio = span.difference.before, span.difference.ratio
-    if span.times_out or before is None or ratio is None:
+    before, after, ratio = span.difference.before, span.difference.after, span.difference.ratio
+    if span.times_out or before is None or after is None or ratio is None:
         return change
+    if min(before, after) <= 0 and before:  # the estimate would miss an exact zero
+        return replace(change, before=before, after=after, ratio=after / before)
     return replace(change, before=before, after=before * ratio, ratio=ratio)
 
 

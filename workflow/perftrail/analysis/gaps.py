@@ -24,7 +24,7 @@ def positions_to_measure(runs: Runs, tolerance: float, min_effect: float) -> set
     for step in find_steps(levels):  # which sees a small step sooner, given enough commits
         if abs(step.after - step.before) >= min_effect * min(abs(step.before), abs(step.after)):
             differing.add((series.known[step.index - 1], series.known[step.index]))
-    return {at for gap in differing for at in series.next_for(gap)}
+    return {at for gap in differing for at in series.next_for(gap)} | set(series.toward_ends())
 
 
 class _Series:
@@ -61,6 +61,13 @@ class _Series:
                 is_unchecked = self._is_noisy and len(self._runs[at]) == 1
                 is_thin = self._runs_at_level(at, outward) < _ENOUGH_RUNS
                 yield from [at] * (self._may_repeat(at) and (is_unchecked or is_thin))
+
+    def toward_ends(self) -> Iterator[int]:
+        """Where the first or last commits give no value, a step may lie short of them."""
+        for edge, outward in zip(self.known[:1] + self.known[-1:], (-1, 1), strict=False):
+            beyond = [(at - edge) * outward for at in self._runs if (at - edge) * outward > 0]
+            if (distance := min(beyond, default=0)) > 1:
+                yield edge + outward * (distance // 2)
 
     def _may_repeat(self, at: int) -> bool:
         return len(self._runs[at]) < _ENOUGH_RUNS and math.isfinite(self._levels[at])

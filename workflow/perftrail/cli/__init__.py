@@ -23,6 +23,8 @@ _COMMANDS = {
     "detect": "Find the change points in any CSV file with `benchmark` and `value` columns.",
     "parse": "Show what is read from a harness's output, or from a history that could be imported.",
     "import": "Add an existing history, or the output of single runs, to the store.",
+    "restore": "Fill the store from an archive folder or an s3:// address.",
+    "expire": "Delete the raw files that are past `retention`, or with -n list them.",
     "telemetry": "Show what is read from a CSV file that nvidia-smi or xpu-smi recorded.",
 }
 _EXIT_INTERRUPTED, _EXIT_CUT_OFF = 130, 141

@@ -13,7 +13,7 @@ from perftrail.formats.text import FormatError
 from perftrail.gate.judge import newest_commit, points_of, runs_at, trails_of
 from perftrail.gate.levels import level_of
 from perftrail.gate.limits import Limit, as_yaml, read_limits
-from perftrail.summary import count
+from perftrail.model.names import count
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

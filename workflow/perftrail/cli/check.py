@@ -6,11 +6,13 @@ import os
 import shutil
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from pathlib import Path
 
 from perftrail.cli.options import add_configuration, open_folder
 from perftrail.cli.snakemake_args import parse_snakemake_args, profile_words
 from perftrail.cluster import check as cluster
 from perftrail.config import Config, expand
+from perftrail.config.destinations import destinations, restore_source
 from perftrail.config.matrix import matrix
 from perftrail.errors import UserError, suggest, warn
 from perftrail.folder import Folder
@@ -19,8 +21,10 @@ from perftrail.images import check as images
 from perftrail.inputs.shelf import InputShelf
 from perftrail.measure.gpus import survey
 from perftrail.measure.system import governor
+from perftrail.model.destinations import Archive, Webhook
 from perftrail.plan import Plan, make_plan
 from perftrail.summary import describe_due
+from perftrail.tokens import variables_in
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +51,11 @@ def execute(arguments: argparse.Namespace) -> int:
         raise UserError("\nerror: ".join(problems))
 
     plan = make_plan(config, folder, datetime.now(UTC), containers=containers)
-    doubts = [*plan.index.damaged, *_doubts_about_entries(config, plan, folder)]
+    doubts = [
+        *plan.index.damaged,
+        *_doubts_about_publishing(config, folder, plan.name),
+        *_doubts_about_entries(config, plan, folder),
+    ]
     if not containers and (sources := ", ".join(images.sources(config))):
         doubts.append(f"without --sdm apptainer, the host stands in for {sources}.")
         doubts += images.find_problems(config, folder)
@@ -96,6 +104,17 @@ def _doubts_about_entries(config: Config, plan: Plan, folder: Folder) -> Iterato
         if not any(f"{rule.benchmark}/".startswith(f"{name}/") for name in stored):
             remedy = suggest(rule.benchmark, stored)
             yield f"{rule.entry} continues '{rule.benchmark}', which is not in the store. {remedy}"
+
+
+def _doubts_about_publishing(config: Config, folder: Folder, project: str) -> Iterator[str]:
+    """It asks no server."""
+    restore_source(config, folder)
+    for one in destinations(config, folder, project).values():
+        if isinstance(one, Archive) and not (parent := Path(one.path).parent).is_dir():
+            yield f"publish.archive: there is no folder {parent}."
+        for name in variables_in(one.url) if isinstance(one, Webhook) else ():
+            if not os.environ.get(name):
+                yield f"publish.webhook: the environment variable {name} is not set."
 
 
 def _doubts_about_this_machine(config: Config) -> Iterator[str]:

@@ -1,10 +1,18 @@
 """`perftrail compare`."""
 
 import argparse
+import sys
+from collections.abc import Callable
+from functools import partial
 
 from perftrail.cli.errands import Commission, add_errand
-from perftrail.compare.render import FORMATS
+from perftrail.compare.render import FORMATS, markdown
+from perftrail.errors import EXIT_WORK_LEFT
+from perftrail.gate.rows import EXIT_REGRESSION
+from perftrail.github.api import GitHub, GitHubError
+from perftrail.github.comment import add_summary, comment, pull_request
 from perftrail.investigate.comparison import Comparing
+from perftrail.model.names import digest
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,17 +25,42 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="table")
     for name in ("json", "markdown"):
         parser.add_argument(f"--{name}", dest="format", action="store_const", const=name)
+    parser.add_argument(
+        "--comment",
+        nargs="?",
+        const="",
+        metavar="NUMBER",
+        help="keep the answer as one comment on this pull request (default: B's, or the job's)",
+    )
     add_errand(parser, budget="10m")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     commission = Commission(arguments)
     ends = commission.ends(arguments.before, arguments.after, ("A", "B"))
+    post = _poster(arguments, commission) if arguments.comment is not None else None
     comparing = Comparing(
         commission.sources, commission.invocation.id, ends, arguments.budget, arguments.tolerance
     )
     commission.carry_out(comparing)
     answer = comparing.answer()
     print(FORMATS[arguments.format](answer))
+    code = answer.exit_code
+    try:
+        add_summary(markdown(answer))
+        if post:
+            post(markdown(answer))
+    except (GitHubError, OSError) as error:
+        print(f"error: the answer did not reach GitHub. {error}", file=sys.stderr)
+        code = code if code == EXIT_REGRESSION else EXIT_WORK_LEFT
     commission.update_site()
-    return answer.exit_code
+    return code
+
+
+def _poster(arguments: argparse.Namespace, commission: Commission) -> Callable[[str], None]:
+    """Made first, so that a missing setting is told before anything is measured."""
+    sources = commission.sources
+    number = pull_request(arguments.comment, (arguments.after, arguments.before))
+    choice = arguments.only, arguments.machine, arguments.variant, arguments.schedule
+    github = GitHub(sources.config, sources.folder.root)
+    return partial(comment, github, number, digest(sources.project.name, choice))

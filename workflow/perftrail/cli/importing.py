@@ -19,14 +19,13 @@ from perftrail.importing import reports, sources
 from perftrail.importing.run import FoundRun, parse_moment
 from perftrail.importing.store import store_all
 from perftrail.model.jobs import Hints
-from perftrail.model.names import as_scalar, printable
+from perftrail.model.names import as_scalar, count, printable
 from perftrail.model.report import Report
 from perftrail.model.samples import thinned
 from perftrail.plan import survey
 from perftrail.plan.claim import claim
 from perftrail.plan.sources import name_of
 from perftrail.store.index import read_index
-from perftrail.summary import count
 
 _NAMES = ("benchmark", "machine", "variant")
 

@@ -10,6 +10,7 @@ from perftrail.cli.options import add_directory
 from perftrail.commits.address import is_url, locate, project_name, redact
 from perftrail.config import DEFAULT_FILE
 from perftrail.errors import UserError
+from perftrail.tokens import variables_in
 
 _STARTER = Path(__file__).with_name("starter")
 _CLUSTER_PROFILE = Path("config/profiles/gpu-cluster")
@@ -47,10 +48,10 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _address(given: str, root: Path) -> str:
     """As typed, unless a relative path would mean something else from the working folder."""
-    if redact(given) != given:
+    if redact(given) != given and not variables_in(given):
         raise UserError(
             "REPO holds a password or token, which would end up in the configuration. "
-            f"Give {redact(given)} and let a git credential helper supply it."
+            f"Put '${{TOKEN}}' in its place, or give {redact(given)} and use a credential helper."
         )
     return given if is_url(given) or root == Path.cwd() else locate(given, Path.cwd())
 

@@ -86,7 +86,15 @@ def open_folder(
 ) -> tuple[Config, Folder]:
     root = arguments.directory.resolve()
     overrides = dict(map(_override, arguments.config)) | (also or {})
-    return load_config(root, arguments.configfile, overrides, measures=measures), Folder(root)
+    try:
+        return load_config(root, arguments.configfile, overrides, measures=measures), Folder(root)
+    except UserError as error:
+        text = str(error)
+        for key in also or ():  # these were typed as options of their own
+            text = text.replace(
+                f"--config: {key}:", f"--{key.replace('only_machines', 'machine')}:"
+            )
+        raise UserError(text) from None
 
 
 def _override(setting: str) -> tuple[str, object]:

@@ -10,6 +10,7 @@ from perftrail.model.report import Status
 _SHOWN_RULES = (
     *("prepare_image", "fetch_input", "build", "build_locally", "measure", "compare"),
     *("write_history", "find_changes", "draw_plots", "render_site", "report_findings"),
+    *("publish_archive", "publish_s3", "publish_codespeed", "publish_webhook"),
 )
 _NEEDLESS = (
     "Assuming unrestricted shared filesystem usage.",
@@ -46,7 +47,8 @@ class Progress(logging.Filter):
 
     def _show(self, title: str, output: Path) -> None:
         self._done += 1
-        outcome = output.read_text().strip() if output.suffix == ".done" and output.exists() else ""
+        is_marker = output.suffix in (".done", ".early") and output.exists()
+        outcome = output.read_text().strip() if is_marker else ""
         line = f"{title}: {outcome}" if outcome not in ("", Status.OK) else title
         is_planned = self._counts and self._done <= self._total  # later rounds are not foreseen
         position = f"{self._done:>{len(str(self._total))}}" + f"/{self._total}" * is_planned

@@ -6,9 +6,9 @@ from perftrail.cli.options import add_configuration, open_folder
 from perftrail.derive import derive_all
 from perftrail.errors import warn
 from perftrail.folder import Folder
+from perftrail.model.names import count
 from perftrail.plan import survey
 from perftrail.plan.claim import claim
-from perftrail.summary import count
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

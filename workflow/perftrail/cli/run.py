@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "snakemake_args",
         nargs="*",
         metavar="SNAKEMAKE ARGS",
-        help="targets (images, inputs, builds, runs, site) and any options of snakemake, "
+        help="targets (images, inputs, builds, runs, site, publish) and any options of snakemake, "
         "such as -n, --cores 4, --directory DIR, --configfile FILE or --config select=all",
     )
 

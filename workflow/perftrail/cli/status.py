@@ -9,6 +9,7 @@ from perftrail.analysis.verdicts import find_changes
 from perftrail.analysis.words import describe_changes
 from perftrail.cli.options import add_configuration, open_folder
 from perftrail.config import Config
+from perftrail.config.destinations import destinations
 from perftrail.config.expand import placements
 from perftrail.errors import ConfigError, warn
 from perftrail.folder import Folder
@@ -16,11 +17,12 @@ from perftrail.history.runs import load_runs
 from perftrail.history.series import case_trails
 from perftrail.history.trail import is_current, read_cases
 from perftrail.model.changes import Kind
-from perftrail.model.names import printable
+from perftrail.model.names import count, printable
 from perftrail.model.report import Status
 from perftrail.model.site import STALE_AFTER
 from perftrail.plan import Plan, make_plan, survey
-from perftrail.summary import count, describe_due, describe_trouble
+from perftrail.publish.receipts import Receipts
+from perftrail.summary import describe_due, describe_trouble
 
 _LISTED = 10
 
@@ -102,3 +104,9 @@ def _stale(config: Config, plan: Plan, folder: Folder, now: datetime) -> Iterato
             yield printable(f"Machine {machine} has measured nothing for {days}.")
     if plan.index.entries and not is_current(folder, plan.name, plan.index, plan.lineage):
         yield "History, plots and site are behind the store. `perftrail report` rebuilds them."
+    receipts = Receipts(folder, plan.index.listing)
+    for one in destinations(config, folder, plan.name).values() if plan.index.entries else ():
+        if not receipts.has_all_runs(one):
+            yield printable(
+                f"Not all is known to have reached {one.title}: `perftrail run publish`."
+            )

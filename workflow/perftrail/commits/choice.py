@@ -79,7 +79,13 @@ class Choice:
             now=now,
             accepts=self._accepts,
             resolve=lambda revision: self.repository.resolve(revision, "select", self.tip),
+            green=lambda commits: self._green(commits, now),
         )
+
+    def _green(self, commits: list[Commit], now: datetime) -> list[Commit]:
+        from perftrail.github.checks import green_commits
+
+        return green_commits(commits, self._config, self.repository.folder, now)
 
     def _accepts(self, commit: Commit) -> bool:
         after, before, version = self._config.after, self._config.before, self._config.version

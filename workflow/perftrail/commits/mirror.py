@@ -9,7 +9,9 @@ import git
 
 from perftrail import locks
 from perftrail.commits.address import is_url, project_name, redact
+from perftrail.commits.credentials import login_environment, without_login
 from perftrail.model.names import digest, slug
+from perftrail.tokens import Unset, masked
 
 _SETTINGS = (
     # Built trees borrow the mirror's objects, also those that a force push left behind.
@@ -46,16 +48,16 @@ class Mirror:
         if not is_url(self.source) and not Path(self.source).exists():
             raise GitError("no such folder")
         with self._writing():
-            head = self.run("ls-remote", "--symref", "--", self.source, "HEAD")
+            head = self._ask_source(["ls-remote", "--symref"], "HEAD")
             deepen = "--unshallow" if self.is_shallow else "--update-shallow"
-            self.run("fetch", "--prune", "--no-tags", deepen, "--", self.source, *_REFSPECS)
+            self._ask_source(["fetch", "--prune", "--no-tags", deepen], *_REFSPECS)
             branch = re.match(r"ref: (refs/heads/\S+)\tHEAD", head)
             self.run("symbolic-ref", "HEAD", branch[1] if branch else "refs/heads/HEAD-is-detached")
 
     def fetch_revision(self, revision: str) -> str:
         """Fetch a full hash or a ref that no branch or tag leads to, and return its commit."""
         with self._writing():
-            self.run("fetch", "--no-tags", "--", self.source, revision)
+            self._ask_source(["fetch", "--no-tags"], revision)
             return self.run("rev-parse", "--verify", "FETCH_HEAD^{commit}")
 
     @property
@@ -75,19 +77,27 @@ class Mirror:
     def close(self) -> None:
         self._git.clear_cache()
 
-    def run(self, *arguments: str) -> str:
+    def run(self, *arguments: str, env: dict[str, str] | None = None) -> str:
         options = [word for setting in _SETTINGS for word in ("-c", setting)]
         code, output, errors = self._git.execute(
             ["git", *options, *arguments],
             with_extended_output=True,
             with_exceptions=False,
             stdout_as_string=False,
+            env=env,
         )
         if code:
             lines = [line for line in errors.splitlines() if re.match("fatal:|error:|ssh:", line)]
             complaint = (lines or [errors or f"git {arguments[0]} failed"])[0]
-            raise GitError(redact(complaint).removeprefix("fatal: ").rstrip(". "))
+            raise GitError(masked(redact(complaint)).removeprefix("fatal: ").rstrip(". "))
         return str(output.decode(errors="replace"))
+
+    def _ask_source(self, command: list[str], *refs: str) -> str:
+        try:
+            login = login_environment(self.source)
+        except Unset as error:
+            raise GitError(str(error)) from None
+        return self.run(*command, "--", without_login(self.source), *refs, env=login)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

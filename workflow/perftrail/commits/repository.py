@@ -23,7 +23,7 @@ class Repository:
             address = str(demo.create(folder.work / "demo"))
         self.mirror = Mirror(locate(address, folder.root), folder.mirrors)
         self.trees = Trees(self.mirror)
-        self._key = key
+        self.folder, self._key = folder, key
 
     def __enter__(self) -> Self:
         return self

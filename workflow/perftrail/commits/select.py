@@ -29,6 +29,7 @@ class Scope:
     accepts: Callable[[Commit], bool]
     """Whether a commit passes `after`, `before` and `version`."""
     resolve: Callable[[str], str]
+    green: Callable[[list[Commit]], list[Commit]]
 
     @property
     def line(self) -> set[str]:
@@ -121,6 +122,10 @@ def _every(scope: Scope, duration: str) -> list[Commit]:
     return scope.graph.ordered(last.values())
 
 
+def _status_success(scope: Scope, _: str) -> list[Commit]:
+    return scope.green(scope.range)
+
+
 def _adaptive(scope: Scope, stride: str) -> list[Commit]:
     """Only the grid, which plan/adaptive.py refines. A power of two keeps it as commits arrive."""
     commits = scope.range
@@ -138,5 +143,6 @@ METHODS: dict[str, Callable[[Scope, str], list[Commit]]] = {
     "version_tags": _version_tags,
     "delay": _delay,
     "every": _every,
+    "status_success": _status_success,
     "adaptive": _adaptive,
 }

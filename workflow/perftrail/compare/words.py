@@ -12,8 +12,9 @@ _PROBLEMS = {
 }
 
 
-def percent(ratio: float) -> str:
-    change = 100 * (ratio - 1)
+def percent(ratio: float, before: float | None = None) -> str:
+    """Plus is up, also from below zero."""
+    change = 100 * (1 - ratio if (before or 0) < 0 else ratio - 1)
     digits = 0 if abs(change) >= 9.95 else 2 if 0.005 <= abs(change) < 0.095 else 1
     return f"{change:+,.{digits}f}%"
 
@@ -21,8 +22,11 @@ def percent(ratio: float) -> str:
 def interval(difference: Difference) -> str:
     """`+25% (+22% to +29%)`."""
     ratio, low, high = difference.ratio, difference.low, difference.high
-    bounds = f" ({percent(low)} to {percent(high)})" if low is not None and high is not None else ""
-    return "" if ratio is None else percent(ratio) + bounds
+    before, bounds = difference.before, ""
+    if low is not None and high is not None:
+        first, last = (high, low) if (before or 0) < 0 else (low, high)
+        bounds = f" ({percent(first, before)} to {percent(last, before)})"
+    return "" if ratio is None else percent(ratio, before) + bounds
 
 
 def problem_of(span: Span) -> str:

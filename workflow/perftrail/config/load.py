@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from perftrail.config.checks import find_problems
+from perftrail.config.destinations import secret_variables
 from perftrail.config.document import Document, KeyPath, Problem, parse_yaml
 from perftrail.config.profile import read_profile
 from perftrail.config.registry import Listed, gather
@@ -14,6 +15,7 @@ from perftrail.config.schema import Config
 from perftrail.config.section import UnknownKeys
 from perftrail.errors import UserError
 from perftrail.formats.text import FormatError, decode
+from perftrail.tokens import declare
 
 DEFAULT_FILE = Path("config/config.yaml")
 
@@ -57,6 +59,7 @@ def load_config(
     except ValidationError as error:
         problems = list(explain(error))
     if not problems:
+        declare(secret_variables(config))
         return config
     lines = [
         f"{_place(path, entries, documents, overrides or {})}: {message}"

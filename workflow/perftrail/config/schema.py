@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
 from perftrail.config.entry import BenchmarkConfig
+from perftrail.config.publishing import GitHubConfig, PublishConfig, RetentionConfig
 from perftrail.config.section import Level, Section
 from perftrail.config.values import (
     AnyValue,
@@ -213,6 +214,11 @@ class Config(Level):
     ] = None
     """Confirm and bisect new regressions at the end of each night."""
     site: SiteConfig = SiteConfig()
+    publish: PublishConfig = PublishConfig()
+    restore: Annotated[Text | None, WithJsonSchema({"type": ["string", "boolean"]})] = None
+    """Before planning, fill the store from this folder or s3:// address. `true`: from `publish`."""
+    retention: RetentionConfig = RetentionConfig()
+    github: GitHubConfig = GitHubConfig()
     suite: SuiteConfig | None = None
     metadata: dict[str, AnyValue] = {}
     """Added to every report."""

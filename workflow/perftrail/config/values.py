@@ -29,6 +29,7 @@ SELECT_FORMS = {
     "version_tags": "version_tags",
     "delay": "delay=HH:MM:SS",
     "every": "every=24h",
+    "status_success": "status_success",
     "adaptive": "adaptive[=STRIDE]",
 }
 

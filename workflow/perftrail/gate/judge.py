@@ -15,6 +15,7 @@ from perftrail.model.jobs import CaseSpec
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import params_json
 from perftrail.model.report import Status
+from perftrail.model.units import format_value
 
 _WORST_FIRST = list(Verdict)
 
@@ -164,13 +165,23 @@ def _open_regressions(
         if change.kind is Kind.REGRESSION and change.state.is_open and is_chosen and not is_later:
             yield Row(
                 Verdict.UNKNOWN if change.state is State.SUSPECTED else Verdict.REGRESSION,
-                f"{change.state} {change.place}; `perftrail ack {change.id}` settles it",
+                f"{change.state} {change.place}{_now(change, trail)}; "
+                f"`perftrail ack {change.id}` settles it",
                 *(change.benchmark, change.params, change.metric, change.machine, change.variant),
                 value=change.after,
                 reference=change.before,
                 unit=change.unit,
                 change=change.id,
             )
+
+
+def _now(change: Change, trail: CaseTrail) -> str:
+    """Where the series has since moved on by over a quarter of the step."""
+    latest = next(one for one in trail.series if one.key == change.series).latest.value
+    if latest is None or change.before is None or change.after is None:
+        return ""
+    has_moved = abs(latest - change.after) > abs(change.after - change.before) / 4
+    return f", and now at {format_value(latest, change.unit)}" if has_moved else ""
 
 
 def _one_a_series(rows: list[Row]) -> list[Row]:

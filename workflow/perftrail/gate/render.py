@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from perftrail.gate.rows import EXIT_FINE, EXIT_REGRESSION, EXIT_UNKNOWN, Answer, Row, Verdict
 from perftrail.model.changes import describe_move
-from perftrail.model.names import printable
+from perftrail.model.names import count, printable
 from perftrail.model.units import format_value
 from perftrail.tables import aligned, in_markdown
 
@@ -18,7 +18,11 @@ _MOST_FINE_ROWS = 30
 
 def headline(answer: Answer) -> str:
     counts = Counter(row.verdict for row in answer.rows)
-    tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in Verdict if counts[verdict])
+    tally = ", ".join(
+        count(counts[one], one, None if one is Verdict.REGRESSION else one)
+        for one in Verdict
+        if counts[one]
+    )
     at = f" at {answer.commit[:8]}" if answer.commit else ""
     return f"The gate {_OUTCOMES[answer.exit_code]}{at}: {tally}."
 
@@ -50,7 +54,7 @@ def junit(answer: Answer) -> str:
     }
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name="perftrail", tests=str(len(answer.rows)))
-    suite.attrib |= {key: str(count) for key, count in totals.items()}
+    suite.attrib |= {key: str(total) for key, total in totals.items()}
     for row in answer.rows:
         names = {
             "classname": printable(f"{row.machine}.{row.variant}"),

@@ -12,7 +12,7 @@ from perftrail.model.changes import SeriesKey
 from perftrail.model.environment import Environment, environment_of
 from perftrail.model.evidence import Evidence, gather
 from perftrail.model.lineage import Lineage
-from perftrail.model.names import Params, digest, file_name, label, params_json, slug
+from perftrail.model.names import Params, digest, file_name, label, night_of, params_json, slug
 from perftrail.model.report import Better, Commit, Flag, Purpose, Report, Status
 
 AVERAGE_WINDOW = timedelta(days=30)
@@ -53,10 +53,7 @@ class Stop:
     @property
     def moment(self) -> str:
         """What it has in common with other cases' runs: its commit, or else its night."""
-        if self.commit:
-            return self.commit.hash
-        night = self.run_id.partition("-")[0]
-        return night if night[:8].isdigit() else f"{self.measured_at:%Y%m%dT%H%M%SZ}"
+        return self.commit.hash if self.commit else night_of(self.run_id, self.measured_at)
 
     @property
     def time(self) -> datetime:

@@ -58,7 +58,7 @@ class Trail:
 
 
 def write_history(folder: Folder, project: str, lineage: Lineage) -> Trail:
-    _stamp(folder).unlink(missing_ok=True)
+    folder.derived_from.unlink(missing_ok=True)
     listed = listing(folder)
     loaded = load_runs(folder, listed)
     runs = renamed(loaded.runs, lineage.continuations)
@@ -89,12 +89,20 @@ def mark_current(folder: Folder, trail: Trail, shown: Iterable[Path]) -> None:
     files = [folder.history, folder.changes, *shown]
     files += (folder.sweeps / name for name in trail.summaries)
     names = (str(file.relative_to(folder.results)) for file in files)
-    write_atomically(_stamp(folder), "\n".join([trail.fingerprint, *names]))
+    write_atomically(folder.derived_from, "\n".join([trail.fingerprint, *names]))
+
+
+def derived_files(folder: Folder) -> list[str]:
+    """Relative to results/. None unless the last deriving was finished."""
+    try:
+        return folder.derived_from.read_text(errors="replace").split("\n")[1:]
+    except OSError:
+        return []
 
 
 def is_current(folder: Folder, project: str, index: Index, lineage: Lineage) -> bool:
     try:
-        fingerprint, *names = _stamp(folder).read_text(errors="replace").split("\n")
+        fingerprint, *names = folder.derived_from.read_text(errors="replace").split("\n")
     except OSError:
         return False
     commits = {commit for commit, _ in index.commits_and_branches}
@@ -107,7 +115,3 @@ def _fingerprint(
     project: str, listed: list[Listed], lineage: Lineage, commits: Collection[str]
 ) -> str:
     return digest(__version__, project, listed, lineage.facts_about(commits))
-
-
-def _stamp(folder: Folder) -> Path:
-    return folder.results / ".derived-from"

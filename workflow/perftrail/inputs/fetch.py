@@ -1,8 +1,6 @@
 """The fetch step. A failure ends no rule: the runs that need the input just stay due."""
 
 import hashlib
-import os
-import re
 from pathlib import Path
 
 from perftrail.disk import remove_tree
@@ -10,6 +8,7 @@ from perftrail.errors import NoResult
 from perftrail.folder import Folder
 from perftrail.inputs.shelf import InputShelf
 from perftrail.model.jobs import InputSpec
+from perftrail.tokens import Unset, expanded
 
 
 class Unavailable(NoResult):
@@ -42,12 +41,10 @@ def _download(spec: InputSpec, path: Path) -> None:
 
 
 def _expanded(text: str) -> str:
-    def value(variable: re.Match[str]) -> str:
-        if variable[1] not in os.environ:
-            raise Unavailable(f"the environment variable {variable[1]} is not set")
-        return os.environ[variable[1]]
-
-    return re.sub(r"\$\{(\w+)\}", value, text)
+    try:
+        return expanded(text)
+    except Unset as error:
+        raise Unavailable(str(error)) from None
 
 
 def _verified(spec: InputSpec, path: Path) -> str | None:

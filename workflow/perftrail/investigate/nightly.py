@@ -11,10 +11,10 @@ from perftrail.investigate.search import Search, Subject, Want, part_of
 from perftrail.model.changes import Change, Kind
 from perftrail.model.evidence import Ends, gather
 from perftrail.model.jobs import CaseSpec
+from perftrail.model.names import count
 from perftrail.model.report import Purpose
 from perftrail.model.trials import Focus, Terms
 from perftrail.plan.sources import Sources
-from perftrail.summary import count
 
 _TRIES = 3
 

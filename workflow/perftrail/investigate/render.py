@@ -8,8 +8,7 @@ from perftrail.compare.render import cells, item, named
 from perftrail.compare.rows import Row
 from perftrail.investigate.bisection import Outcome
 from perftrail.model.comparison import Verdict
-from perftrail.model.names import printable
-from perftrail.summary import count
+from perftrail.model.names import count, printable
 from perftrail.tables import aligned
 
 _MOST_CANDIDATES = 10

@@ -13,9 +13,7 @@ from perftrail.model.report import Case, Status
 from perftrail.shell import placeholders
 from perftrail.shell.log import Log
 from perftrail.shell.session import Outcome, Session, Usage
-
-OUTPUT_DIR = "output"
-RAW_DIR = "raw"
+from perftrail.store.write import OUTPUT_DIR, RAW_DIR
 
 
 @dataclass

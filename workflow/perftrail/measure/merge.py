@@ -10,7 +10,7 @@ from perftrail.builds.values import common_values
 from perftrail.cluster.allocation import node_count
 from perftrail.inputs.shelf import InputShelf
 from perftrail.invocation import Invocation
-from perftrail.measure.case import OUTPUT_DIR, Recording, describe_case, run_case
+from perftrail.measure.case import Recording, describe_case, run_case
 from perftrail.measure.container import entrance
 from perftrail.measure.results import judge
 from perftrail.measure.watch import Watch
@@ -20,7 +20,7 @@ from perftrail.model.report import FORMAT_VERSION, Build, Purpose, Report, Resul
 from perftrail.shell.log import Log
 from perftrail.shell.placeholders import with_vars
 from perftrail.shell.session import Outcome
-from perftrail.store.write import RUN_LOG, run_id
+from perftrail.store.write import OUTPUT_DIR, RUN_LOG, run_id
 
 
 def run_and_merge(

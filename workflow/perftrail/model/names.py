@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
+from datetime import datetime
 from typing import NamedTuple
 
 Scalar = bool | int | float | str
@@ -52,6 +53,16 @@ def label(name: str, params: Mapping[str, Value]) -> str:
     """`compress [level=6]`."""
     pairs = ", ".join(f"{key}={' '.join(as_words(params[key]))}" for key in sorted(params))
     return f"{name} [{pairs}]" if pairs else name
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+
+
+def night_of(run_id: str, measured_at: datetime) -> str:
+    """Equal for the runs of one invocation, and for imported runs of one date."""
+    start = run_id.partition("-")[0]
+    return start if start[:8].isdigit() else f"{measured_at:%Y%m%dT%H%M%SZ}"
 
 
 def printable(text: str) -> str:

@@ -15,6 +15,7 @@ from perftrail.model.environment import differences
 from perftrail.model.report import Status
 from perftrail.model.units import shown_unit
 from perftrail.site.findings import Finding
+from perftrail.site.overview import headline
 from perftrail.site.spark import WIDTH, spark
 from perftrail.site.tables import encode, packed, write_data, write_table
 
@@ -33,6 +34,7 @@ class Catalog:
         self._findings: dict[str, list[Finding]] = {}
         for one in findings:
             self._findings.setdefault(one.series.id, []).append(one)
+        self._headlines = {one.id for case in trail.cases for one in headline(case)}
         order = {path: at for at, path in enumerate(trail.runs)}
         self._stops = sorted(
             (stop for case in trail.cases for stop in case.stops), key=lambda s: order[s.path]
@@ -77,11 +79,14 @@ class Catalog:
         changes = (one.change for one in self._findings.get(series.id, ()))
         steps = [one for one in changes if one.state.is_open and one.kind is not Kind.FAILURE]
         worst = max(steps, key=lambda step: (step.is_open_problem, step.factor), default=None)
-        change = worst and {"id": worst.id, "kind": worst.kind, "ratio": worst.ratio}
+        change = worst and {
+            name: getattr(worst, name) for name in ("id", "kind", "ratio", "before")
+        }
         return (
             *(series.id, series.benchmark, series.params, series.metric),
             shown_unit(series.metric, series.unit),
-            *(series.better, series.branch, series.machine, series.variant, series.is_watched),
+            *(series.better, series.branch, series.machine, series.variant),
+            series.id in self._headlines,
             *(latest.status, latest.value, series.average, _noise(series.standing)),
             *(spark(series.standing[-WIDTH:]), change),
         )

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import jinja2
 
 from perftrail.compare.words import percent
+from perftrail.model.names import count
 from perftrail.model.site import SiteSettings
 from perftrail.model.units import format_value
 from perftrail.site.overview import headline
@@ -64,7 +65,7 @@ def _environment(loader: jinja2.BaseLoader, shared: Mapping[str, object]) -> jin
         "percent": percent,
         "minute": _minute,
         "timestamp": timestamp,
-        "counted": _counted,
+        "counted": count,
         "spark_paths": paths,
         "headline": headline,
     }
@@ -77,7 +78,3 @@ def _link(page: str, **state: str) -> str:
 
 def _minute(moment: datetime) -> str:
     return f"{timestamp(moment)[:16].replace('T', ' ')} UTC"
-
-
-def _counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -32,14 +32,15 @@ _RESULT = ("name", "status", "unit", "value", "low", "high", "stddev", "n", "sam
 def write_runs(paths: Iterable[str], store: Path, data: Path, settings: SiteSettings) -> list[Path]:
     shelves: dict[str, list[str]] = {}
     for path in sorted(paths):
-        digits = re.search(r"([0-9a-f]{2})/[^/]*$", path)  # as `loadRun` in data.js
+        digits = re.search(r"([0-9a-f]{2})/[^/]*/[^/]*$", path)  # as `loadRun` in data.js
         shelves.setdefault(digits[1] if digits else "other", []).append(path)
     manifest = data / ".packed.json"
     known, files = _packed(manifest), [write_data(data, "runs", encode({"shelves": [*shelves]}))]
     manifest.unlink(missing_ok=True)
     now: dict[str, list[str]] = {}
     for shelf, its in shelves.items():
-        content = digest(__version__, _LAYOUT, its, repr(settings.schedules))
+        touched = [_touched(f"{store}/{path}") for path in its]
+        content = digest(__version__, _LAYOUT, its, touched, repr(settings.schedules))
         names = known.get(content, [])
         if not (names and all((data / name).exists() for name in names)):
             written = write_table(data, f"runs/{shelf}", _records(its, store, settings))
@@ -48,6 +49,14 @@ def write_runs(paths: Iterable[str], store: Path, data: Path, settings: SiteSett
         files += (data / name for name in names)
     write_atomically(manifest, json.dumps(now))
     return [*files, manifest]
+
+
+def _touched(run: str) -> int:
+    """A run's folder changes only when its raw files expire."""
+    try:
+        return os.stat(run).st_mtime_ns  # noqa: PTH116
+    except OSError:
+        return 0
 
 
 def _packed(manifest: Path) -> dict[str, list[str]]:

@@ -116,6 +116,15 @@ def report_findings(invocation: Invocation) -> None:
     derive_all(invocation.folder, *invocation.load("outlook"))
 
 
+def publish(invocation: Invocation, destination: str) -> None:
+    from perftrail.publish import publish
+
+    try:
+        print(publish(destination, invocation.load("parcel")))
+    except NoResult as cause:
+        print(f"{UNAVAILABLE}: {cause}")
+
+
 STEPS: dict[str, Callable[..., None]] = {
     "prepare_image": prepare_image,
     "fetch_input": fetch_input,
@@ -130,4 +139,5 @@ STEPS: dict[str, Callable[..., None]] = {
     "plot_telemetry": plot_telemetry,
     "render_site": render_site,
     "report_findings": report_findings,
+    "publish": publish,
 }

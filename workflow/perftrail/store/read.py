@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from perftrail.errors import UserError
 from perftrail.folder import Folder
 from perftrail.model.report import FORMAT_VERSION, Report
-from perftrail.store.write import REPORT
+from perftrail.store.write import REPORT, RUN_DEPTH
 
 
 class DamagedReport(Exception):
@@ -39,7 +39,7 @@ def _walk(root: str, prefix: str) -> Iterator[Listed]:
         try:
             stat = os.stat(f"{root}/{prefix}{name}/{REPORT}")  # noqa: PTH116
         except FileNotFoundError:
-            if prefix.count("/") < 2:  # below machine/commit/run lie the user's raw files
+            if prefix.count("/") < RUN_DEPTH - 1:
                 yield from _walk(root, f"{prefix}{name}/")
         else:
             yield Listed(prefix + name, stat.st_size, stat.st_mtime_ns)

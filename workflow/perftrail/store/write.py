@@ -13,6 +13,10 @@ from perftrail.model.report import Report
 REPORT = "report.json"
 RUN_LOG = "run.log"
 BUILD_LOG = "build.log"
+OUTPUT_DIR = "output"
+RAW_DIR = "raw"
+RUN_DEPTH = 4
+"""Machine, commit, variant and run. Below that lie the user's raw files."""
 
 
 def run_id(invocation: str, key: RunKey) -> str:
@@ -23,14 +27,18 @@ def run_id(invocation: str, key: RunKey) -> str:
 def run_folder(folder: Folder, invocation: str, key: RunKey) -> Path:
     commit_or_day = key.commit[:12] or invocation[:8]
     name = f"{slug(key.benchmark)}.{run_id(invocation, key)}"
-    return folder.runs / file_name(key.machine) / commit_or_day / name
+    return _shelf(folder, key, commit_or_day) / name
 
 
 def imported_folder(folder: Folder, report: Report) -> Path:
     key = report.key
     commit_or_day = key.commit[:12] or f"{report.measured_at:%Y%m%d}"
     name = f"{slug(key.benchmark)}.import-{digest(report.run_id, key)}"
-    return folder.runs / file_name(key.machine) / commit_or_day / name
+    return _shelf(folder, key, commit_or_day) / name
+
+
+def _shelf(folder: Folder, key: RunKey, commit_or_day: str) -> Path:
+    return folder.runs / file_name(key.machine) / commit_or_day / file_name(key.variant)
 
 
 def store_run(report: Report, staged: Path, destination: Path) -> None:

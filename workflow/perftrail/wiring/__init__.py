@@ -73,6 +73,19 @@ class Wiring:
     def answer(self, _: Wildcards) -> list[str]:
         return [f"{self.jobs}/answer.pickle"] if self._session.config.gate else []
 
+    # Publishing
+
+    def published(self, _: Wildcards) -> list[str]:
+        assert self._session.first
+        return [f"{self.jobs}/publish/{name}.done" for name in self._night.outbox.due]
+
+    def publishable(self, wildcards: Wildcards) -> list[str]:
+        findings = self.findings(wildcards) if wildcards.wave == "done" else []
+        return [*self.news(wildcards), "results/site/index.html", *findings]
+
+    def destination(self, wildcards: Wildcards) -> str:
+        return self._night.outbox.due[wildcards.destination].title
+
     # Rounds
 
     def jobs_of_round(self, wildcards: Wildcards) -> list[str]:
@@ -80,7 +93,8 @@ class Wiring:
         its = self._session.round(wildcards.invocation)
         is_nights_own = isinstance(self._session, Night) and its is self._session.first
         if is_nights_own and wildcards.stage == INVESTIGATION:
-            return [*self.news(wildcards), "results/site/index.html"]
+            early = (f"{self.jobs}/publish/{name}.early" for name in self._night.outbox.early)
+            return [*self.news(wildcards), "results/site/index.html", *early]
         return its.markers.runs + its.markers.builds(its.work.builds.jobs)
 
     def rounds(self, checkpoint: Any) -> Callable[[Wildcards], list[str]]:
@@ -202,4 +216,4 @@ class Wiring:
 
 _MEASURING = ("measure", "compare")
 # These start Apptainer themselves, or need the user's credentials and paths.
-_ON_THE_HOST = ("prepare_image", "fetch_input", "build", *_MEASURING, "gate")
+_ON_THE_HOST = ("prepare_image", "fetch_input", "build", *_MEASURING, "gate", "publish")

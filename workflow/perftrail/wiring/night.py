@@ -21,6 +21,7 @@ from perftrail.plan.claim import claim
 from perftrail.plan.planner import lineage_of
 from perftrail.store.index import read_index
 from perftrail.summary import builds_summary, closing_summary, nothing_due
+from perftrail.wiring.outbox import Outbox
 from perftrail.wiring.rounds import BACKFILL, INVESTIGATION, Round, Stage
 from perftrail.wiring.session import Session
 
@@ -42,6 +43,7 @@ class Night(Session):
         self.config = load_config(Path.cwd(), settings.configfiles, overrides)
         if seconds := self.config.deadline:
             self.invocation = replace(self.invocation, deadline=self._now.timestamp() + seconds)
+        self.outbox = Outbox(self.config, self.folder)
         self._deploy()
 
     def _claim(self) -> None:
@@ -50,7 +52,10 @@ class Night(Session):
 
     def _plan(self) -> Plan:
         containers = self.start.uses_apptainer
-        if self.start.targets == {"site"}:
+        if self._holds and (self.start.measures or self.start.publishes):
+            self.outbox.tend_store()
+            self._problems += self.outbox.problems
+        if self.start.targets <= {"site", "publish"}:
             plan = survey(self.config, self.folder, containers=containers)
         else:
             plan = make_plan(
@@ -63,9 +68,15 @@ class Night(Session):
 
     def _begin(self, first: Round) -> None:
         self._add_stages(first)
+        plan, start = self.plan, self.start
+        if start.publishes and self.outbox.all:
+            has_news = bool(plan.measurements or self.stages) or not self.is_current
+            self.outbox.choose(plan, is_all_due=has_news or "publish" in start.targets)
+        elif "publish" in start.targets:
+            warn("`publish` names no destination, so only the site is built.")
         if not self._holds:
             return
-        plan, start = self.plan, self.start
+        self.outbox.hand_over(self.invocation, plan)
         if start.measures or "builds" in start.targets:  # that target's trees wait for `runs`
             needed = {key for batch in plan.batches for key in batch.needs}
             self._holds.lease(_BUILDS_LEASE, () if start.measures else needed)
@@ -135,6 +146,7 @@ class Night(Session):
             yield from builds_summary(self.invocation, self.plan)
         for stage in self.stages.values():
             yield from stage.agenda.closing_words()
+        yield from self.outbox.closing_words(self.invocation)
         if self.start.derives:
             yield from open_changes(self.folder, self.plan.lineage.branch)
         if self.start.derives and self.folder.front_page.exists():

@@ -32,7 +32,11 @@ class Start:
 
     @property
     def measures(self) -> bool:
-        return not self.targets <= {"images", "inputs", "builds", "site"}
+        return not self.targets <= {"images", "inputs", "builds", "site", "publish"}
+
+    @property
+    def publishes(self) -> bool:
+        return not self.targets.isdisjoint({"all", "publish"})
 
     @property
     def derives(self) -> bool:

@@ -26,6 +26,11 @@ select: latest
 # baseline: {revision: v1.0}   # catches slow creep
 # gate: true           # exit with 1 on a regression, and 3 if results are missing
 
+# publish:
+#   archive: ../archive
+#   s3: s3://my-bucket/perf
+#   webhook: ${SLACK_WEBHOOK_URL}
+
 # Commands run in the built tree. Each gives wall_time, user_time, system_time and peak_memory.
 benchmarks:
   - name: example      # works in any repository: replace it with your own

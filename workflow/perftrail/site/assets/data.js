@@ -93,7 +93,7 @@ async function loadSeries(id) {
 
 /** site/runs.py files a run under the last two digits of its commit's folder. */
 async function loadRun(path) {
-  const shelf = path.match(/([0-9a-f]{2})\/[^/]*$/)?.[1] ?? "other";
+  const shelf = path.match(/([0-9a-f]{2})\/[^/]*\/[^/]*$/)?.[1] ?? "other";
   const { shelves } = await load("runs");
   if (!shelves.includes(shelf)) throw new Missing(`This site has no run "${path}".`);
   return lookUp(`runs/${shelf}`, path, "run");

@@ -91,6 +91,7 @@ function explorer(all, initial = all[0].points.findLast((point) => !point.left_o
   });
   update();
 
+  const isPositive = main.points.every(({ value }) => value === null || value > 0);
   const title = [main.name, whereabouts(main)].filter(Boolean).join(" · ");
   const help = "Drag to zoom, and click a point. Or use the arrow keys, + and -, and Enter.";
   const card = h(
@@ -98,7 +99,7 @@ function explorer(all, initial = all[0].points.findLast((point) => !point.left_o
     h(
       "div.controls",
       menu("x", "Order", AXES, () => update({ from: "", to: "" })),
-      menu("y", "Scale", SCALES, update),
+      menu("y", "Scale", isPositive ? SCALES : SCALES.slice(0, 2), update),
       h(
         "div.buttons",
         button("Zoom in", () => zoom(0.5)),

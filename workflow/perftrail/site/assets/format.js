@@ -36,9 +36,10 @@ function quantity(value, unit) {
   return `${text} ${shown}`.trim();
 }
 
-function percent(ratio) {
+/** Plus is up, also from below zero. */
+function percent(ratio, before = 1) {
   if (ratio == null || !Number.isFinite(ratio)) return "–";
-  const change = 100 * (ratio - 1);
+  const change = 100 * (before < 0 ? 1 - ratio : ratio - 1);
   const size = Math.abs(change);
   const digits = size >= 0.005 && size < 0.095 ? 2 : 1;
   return `${change < 0 ? "-" : "+"}${size >= 9.95 ? WHOLE.format(size) : size.toFixed(digits)}%`;

@@ -5,18 +5,18 @@ const RANKS = ["regression", "failed", "timeout", "build_failed", "improvement",
 const standing = (one) => (one.status === "ok" ? (one.change?.kind ?? "ok") : one.status);
 
 const statusWords = (one) => [
-  standing(one).replace("_", " "),
+  standing(one) !== "failed" && standing(one).replace("_", " "),
   one.change?.kind,
   !["ok", "skipped"].includes(one.status) && "failing",
 ];
 
 function standingBadge(one) {
   if (standing(one) !== one.change?.kind) return badge(one.status);
-  const { id, kind, ratio } = one.change;
+  const { id, kind, ratio, before } = one.change;
   return h(
     "a",
     { href: link("change", { id }) },
-    badge(kind, `${kind} ${ratio ? percent(ratio) : ""}`),
+    badge(kind, `${kind} ${ratio ? percent(ratio, before) : ""}`),
   );
 }
 
@@ -43,7 +43,7 @@ page(async () => {
       key: "change",
       label: "Against average",
       kind: "number",
-      cell: (one) => percent(drift(one)),
+      cell: (one) => percent(drift(one), one.average),
       sort: (one) => (drift(one) === null ? null : worsening(one.average, one.value, one.better)),
     },
     { label: "Recent runs", kind: "picture", cell: (one) => sparkline(one.spark) },

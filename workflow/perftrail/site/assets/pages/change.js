@@ -13,7 +13,7 @@ function intervalBar({ ratio, low, high }, [least, most]) {
   );
 }
 
-function evidenceOf({ evidence, culprit }) {
+function evidenceOf({ evidence, culprit, before }) {
   const ratios = evidence.flatMap(({ ratio, low, high }) => [ratio, low, high]);
   const scale = extent([1, ...ratios.filter((ratio) => ratio > 0)].map(Math.log));
   const commits = (one) => [
@@ -22,8 +22,8 @@ function evidenceOf({ evidence, culprit }) {
     h("small", one.problem || (one === evidence[0] && "The ends of the range")),
   ];
   const change = ({ ratio, low, high }) => [
-    percent(ratio),
-    low !== null && h("small", `${percent(low)} to ${percent(high)}`),
+    percent(ratio, before),
+    low !== null && h("small", `${percent(low, before)} to ${percent(high, before)}`),
   ];
   const rounds = ({ run, rounds }) =>
     h(run ? "a" : "span", { href: run && link("run", { id: run }) }, count(rounds, "round"));
@@ -120,7 +120,7 @@ page(async () => {
       [whereabouts(change), `${change.better} is better`].filter(Boolean).join(" · "),
     ),
     tiles([
-      ["Change", after === null ? "fails" : percent(change.ratio)],
+      ["Change", after === null ? "fails" : percent(change.ratio, before)],
       ["Before", quantity(before, unit)],
       ["After", after !== null && quantity(after, unit)],
       [

@@ -14,7 +14,7 @@ page(async () => {
       key: "size",
       label: "Change",
       kind: "number",
-      cell: (one) => percent(one.ratio),
+      cell: (one) => percent(one.ratio, one.before),
       sort: (one) => (one.after === null ? null : worsening(one.before, one.after, one.better)),
     },
     { label: "Where", kind: "prose", cell: (one) => capital(one.place) },

@@ -67,7 +67,7 @@ function summary(rows) {
   const groups = Map.groupBy(watched, (row) => row.word);
   const total = (word) => groups.get(word)?.length ?? 0;
   const logs = watched
-    .filter((row) => row.ratio > 0 && Number.isFinite(row.ratio))
+    .filter((row) => row.ratio > 0 && row.a.value > 0)
     .map((row) => Math.log(row.ratio) * (row.better === "lower" ? 1 : -1));
   const mean = logs.reduce((sum, one) => sum + one, 0) / logs.length;
   const overall = `${percent(Math.exp(Math.abs(mean))).slice(1)} ${mean > 0 ? "worse" : "better"}`;
@@ -94,7 +94,7 @@ function rowsTable(rows) {
       key: "change",
       label: "Change",
       kind: "number",
-      cell: (r) => percent(r.ratio),
+      cell: (r) => percent(r.ratio, r.a?.value),
       sort: (r) => r.harm,
     },
     { label: "Recent runs", kind: "picture", cell: (row) => sparkline(row.spark) },

@@ -37,7 +37,7 @@ function changesOf({ changes, unit }) {
     { label: "State", cell: changeBadge },
     { label: "Before", kind: "number", cell: (one) => quantity(one.before, unit) },
     { label: "After", kind: "number", cell: (one) => quantity(one.after, unit) },
-    { label: "Change", kind: "number", cell: (one) => percent(one.ratio) },
+    { label: "Change", kind: "number", cell: (one) => percent(one.ratio, one.before) },
   ];
   return section(
     "Changes",

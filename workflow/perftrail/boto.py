@@ -1,0 +1,24 @@
+"""A client for S3. Credentials, and by default the endpoint, are found as by the AWS tools."""
+
+from typing import Any
+
+import boto3
+import botocore.config
+import botocore.exceptions
+
+FAULTS = (
+    boto3.exceptions.Boto3Error,
+    botocore.exceptions.BotoCoreError,
+    botocore.exceptions.ClientError,
+    ValueError,
+)
+
+
+def s3_client(endpoint: str | None = None, region: str | None = None, **settings: object) -> Any:
+    session = boto3.Session()
+    public = {} if session.get_credentials() else {"signature_version": botocore.UNSIGNED}
+    retries = {"mode": "standard", "max_attempts": 3}
+    config = botocore.config.Config(
+        retries=retries, connect_timeout=10, read_timeout=60, **public, **settings
+    )
+    return session.client("s3", endpoint_url=endpoint, region_name=region, config=config)

@@ -1,0 +1,80 @@
+"""`perftrail expire`."""
+
+import argparse
+from pathlib import Path
+
+from perftrail.cli.options import add_configuration, open_folder
+from perftrail.cli.refresh import refresh
+from perftrail.config import Config
+from perftrail.config.destinations import destinations
+from perftrail.errors import EXIT_WORK_LEFT, ConfigError, warn
+from perftrail.folder import Folder
+from perftrail.model.destinations import Archive, Bucket, Destinations
+from perftrail.model.names import count, printable
+from perftrail.model.units import format_value
+from perftrail.plan.claim import claim
+from perftrail.plan.sources import name_of
+from perftrail.publish.archive import expiring
+from perftrail.publish.parcel import Undelivered
+from perftrail.publish.retention import behind, expire_in_store, expiring_in_store
+from perftrail.publish.vault import files_in, in_parallel, open_vault
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-n", "--dry-run", action="store_true", help="only list what would go")
+    add_configuration(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    config, folder = open_folder(arguments, measures=False)
+    if not config.retention.given():
+        raise ConfigError("retention", "is not set, so nothing expires. Write {store: 90d}.")
+    project = name_of(config, folder)
+    places = destinations(config, folder, project)
+    is_done = _in_store(config, folder, places, arguments.dry_run)
+    for place in places.values():
+        if isinstance(place, Archive | Bucket) and place.raw_days:
+            try:
+                _in_archive(place, folder, project, arguments.dry_run)
+            except (Undelivered, OSError) as error:
+                warn(f"{place.title}: {error}")
+                is_done = False
+    return 0 if is_done else EXIT_WORK_LEFT
+
+
+def _in_store(config: Config, folder: Folder, places: Destinations, is_dry: bool) -> bool:
+    days = config.retention.store
+    paths = list(expiring_in_store(folder, days))
+    files = [file for path in paths for file in _files(path)]
+    size = format_value(sum(file.lstat().st_size for file in files), "B")
+    lacking = behind(folder, places) if paths else []
+    for place in lacking:
+        warn(f"the store keeps all until {place.title} has every run: `perftrail run publish`.")
+    if is_dry:
+        print(*(printable(str(file)) for file in files), sep="\n", end="\n" * bool(files))
+    elif paths and not lacking:
+        with claim(folder):
+            expire_in_store(folder, days)
+        refresh(config, folder)
+    if days and (is_dry or not lacking):
+        print(f"{_verb(is_dry)} {count(len(files), 'raw file')} from the store, {size}.")
+    return is_dry or not lacking
+
+
+def _in_archive(place: Archive | Bucket, folder: Folder, project: str, is_dry: bool) -> None:
+    names = expiring(place, folder, project)
+    if is_dry:
+        top = place.path if isinstance(place, Archive) else place.url
+        print(*(printable(f"{top}/{name}") for name in names), sep="\n", end="\n" * bool(names))
+    else:
+        in_parallel(open_vault(place).delete, names)
+    print(f"{_verb(is_dry)} {count(len(names), 'raw file')} from {place.title}.")
+
+
+def _files(path: Path) -> list[Path]:
+    is_folder = path.is_dir() and not path.is_symlink()
+    return [path / name for name in sorted(files_in(path))] if is_folder else [path]
+
+
+def _verb(is_dry: bool) -> str:
+    return "Would delete" if is_dry else "Deleted"

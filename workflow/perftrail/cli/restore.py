@@ -1,0 +1,33 @@
+"""`perftrail restore`."""
+
+import argparse
+from pathlib import Path
+
+from perftrail.cli.options import add_configuration, open_folder
+from perftrail.cli.refresh import refresh
+from perftrail.config.destinations import source_at
+from perftrail.errors import EXIT_WORK_LEFT, UserError, warn
+from perftrail.model.destinations import Archive
+from perftrail.plan.claim import claim
+from perftrail.plan.sources import name_of
+from perftrail.publish.restore import restore
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="an archive folder, or s3://BUCKET/PREFIX")
+    add_configuration(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    config, folder = open_folder(arguments, measures=False)
+    source = source_at(arguments.source, config, Path.cwd(), "SOURCE")
+    if isinstance(source, Archive) and not Path(source.path).is_dir():
+        raise UserError(f"there is no folder {source.path}. Give an archive, or an s3:// address.")
+    project = name_of(config, folder) if config.name or config.repo else None
+    with claim(folder):
+        restored = restore(source, folder, project, may_lack=False)
+    for problem in restored.damaged:
+        warn(f"{problem}. It was left out.")
+    refresh(config, folder)
+    print(f"{restored}\nSite: {folder.front_page}")
+    return EXIT_WORK_LEFT if restored.damaged else 0

@@ -1,0 +1,1 @@
+"""GitHub: which commits are green, and a comparison on its pull request."""

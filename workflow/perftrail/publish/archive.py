@@ -1,0 +1,84 @@
+"""An archive: PROJECT/runs is laid out like the store, and only grows.
+
+A run counts once its report is there, so that goes last. One that has it is never touched again.
+"""
+
+import os
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from perftrail.folder import Folder
+from perftrail.model.destinations import Archive, Bucket
+from perftrail.model.names import count, digest, file_name
+from perftrail.publish.ledger import share_ledgers
+from perftrail.publish.parcel import Parcel
+from perftrail.publish.retention import is_raw, old_runs
+from perftrail.publish.vault import Vault, files_in, in_parallel, open_vault
+from perftrail.store.read import listing
+from perftrail.store.write import REPORT, RUN_DEPTH
+
+_LONGEST_NAME = 600
+"""Within a run. A whole key of S3 may have 1,024 bytes."""
+
+Runs = dict[str, list[str]]
+"""The files of each run, by its path."""
+
+
+def send(archive: Archive, parcel: Parcel) -> str:
+    return fill(open_vault(archive), archive, parcel)[0]
+
+
+def fill(vault: Vault, place: Archive | Bucket, parcel: Parcel) -> tuple[str, Runs]:
+    """Returns what was done in a few words, and the runs that were there before."""
+    folder, home = parcel.folder, file_name(parcel.project)
+    there = runs_in(vault.files(f"{home}/runs"))
+    old = old_runs(folder, place.raw_days)
+
+    def copy(run: str) -> None:
+        names = [name for name in files_in(folder.runs / run) if not (run in old and is_raw(name))]
+        for name in sorted(names, key=lambda name: name == REPORT):
+            vault.put(f"{home}/runs/{run}/{_portable(name)}", folder.runs / run / name)
+
+    lacking = [run.path for run in listing(folder) if run.path not in there]
+    in_parallel(copy, lacking)
+    share_ledgers(vault, folder, home)
+    if folder.change_memory.exists():
+        vault.put(f"{home}/{folder.change_memory.name}", folder.change_memory, replaces=True)
+    expired = raw_files(there, old)
+    in_parallel(vault.delete, (f"{home}/runs/{name}" for name in expired))
+    told = f"sent {count(len(lacking), 'run')}"
+    return f"{told}, and {count(len(expired), 'raw file')} expired" if expired else told, there
+
+
+def expiring(place: Archive | Bucket, folder: Folder, project: str) -> list[str]:
+    """The names in the vault of the raw files that are past their time."""
+    runs = f"{file_name(project)}/runs"
+    there = runs_in(open_vault(place).files(runs))
+    return [f"{runs}/{name}" for name in raw_files(there, old_runs(folder, place.raw_days))]
+
+
+def raw_files(runs: Runs, old: set[str]) -> list[str]:
+    return [
+        f"{run}/{name}" for run in sorted(old & runs.keys()) for name in runs[run] if is_raw(name)
+    ]
+
+
+def runs_in(names: Iterable[str]) -> Runs:
+    """The complete ones. A benchmark's own output may hold a report.json too, deeper down."""
+    split = [name.split("/") for name in names]
+    reported = {"/".join(parts[:-1]) for parts in split if parts[-1] == REPORT}
+    runs: Runs = {}
+    for parts in split:
+        for depth in range(1, min(RUN_DEPTH + 1, len(parts))):
+            if (run := "/".join(parts[:depth])) in reported:
+                runs.setdefault(run, []).append("/".join(parts[depth:]))
+                break
+    return runs
+
+
+def _portable(name: str) -> str:
+    """A benchmark may name a file with bytes that are no text, or nest it very deeply."""
+    text = name if name.isprintable() else quote(os.fsencode(name))
+    if len(text.encode()) > _LONGEST_NAME:
+        return f"{text.partition('/')[0][:48]}/{digest(text)}"
+    return text

@@ -1,0 +1,105 @@
+"""Filling the store from an archive. It adds what is lacking, and changes nothing."""
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from perftrail.disk import remove_tree
+from perftrail.errors import EXIT_WORK_LEFT, UserError, suggest
+from perftrail.folder import Folder
+from perftrail.model.destinations import Archive, Bucket
+from perftrail.model.names import count, file_name
+from perftrail.publish.archive import Runs, runs_in
+from perftrail.publish.ledger import fetch_ledgers
+from perftrail.publish.parcel import Undelivered
+from perftrail.publish.vault import Vault, in_parallel, open_vault
+from perftrail.store.read import DamagedReport, listing, load_report
+
+
+class Unrestored(UserError):
+    exit_code = EXIT_WORK_LEFT
+
+
+class Restored(NamedTuple):
+    added: int
+    known: int
+    damaged: list[str]
+
+    def __str__(self) -> str:
+        had = f" The store had {self.known:,} already." if self.known else ""
+        return f"Restored {count(self.added, 'run')}.{had}"
+
+
+def restore(
+    source: Archive | Bucket, folder: Folder, project: str | None, *, may_lack: bool
+) -> Restored:
+    """Only under a claim. Without `project`, the source must hold just one."""
+    try:
+        vault = open_vault(source)
+        if (home := _home(vault, project, source, may_lack)) is None:
+            return Restored(0, 0, [])
+        there = runs_in(vault.files(f"{home}runs"))
+        known = there.keys() & {run.path for run in listing(folder)}
+        damaged = fetch_runs(vault, f"{home}runs", there, folder)
+        fetch_ledgers(vault, folder, home)
+        _fetch_change_memory(vault, folder, home)
+    except (Undelivered, OSError) as error:
+        raise Unrestored(
+            f"cannot restore from {source.title}: {str(error).rstrip('.')}. "
+            "The same command goes on from here."
+        ) from None
+    return Restored(len(there) - len(known) - len(damaged), len(known), damaged)
+
+
+def fetch_runs(vault: Vault, below: str, runs: Runs, folder: Folder) -> list[str]:
+    """Each run enters the store whole. Returns what is wrong with those that were left out."""
+    stage, damaged = folder.incoming / "restore", []
+
+    def fetch(run: str) -> None:
+        staged = stage / os.urandom(6).hex()
+        for name in runs[run]:
+            vault.get(f"{below}/{run}/{name}", staged / name)
+        try:
+            load_report(staged)
+        except DamagedReport as error:
+            damaged.append(str(error).replace(str(staged), f"{below}/{run}"))
+        except UserError as error:
+            raise UserError(str(error).replace(str(staged), f"{below}/{run}")) from None
+        else:
+            (folder.runs / run).parent.mkdir(parents=True, exist_ok=True)
+            staged.rename(folder.runs / run)
+
+    try:
+        in_parallel(fetch, sorted(runs.keys() - {run.path for run in listing(folder)}))
+    finally:
+        remove_tree(stage)
+        with suppress(OSError):
+            folder.incoming.rmdir()
+    return sorted(damaged)
+
+
+def _home(
+    vault: Vault, project: str | None, source: Archive | Bucket, may_lack: bool
+) -> str | None:
+    """The source is an archive's top, or else a project's folder in it, or a copy of results/."""
+    folders = vault.folders()
+    if project and file_name(project) in folders:
+        return f"{file_name(project)}/"
+    if "runs" in folders:
+        return ""
+    if not project and len(folders) == 1:
+        return f"{folders[0]}/"
+    if may_lack:
+        return None
+    if not folders:
+        raise UserError(f"{source.title} holds no runs. Give the address that was published to.")
+    wanted = f"no project '{project}'" if project else "several projects"
+    remedy = suggest(project or "", folders)
+    raise UserError(f"{source.title} has {wanted}. Add a project's folder to the address. {remedy}")
+
+
+def _fetch_change_memory(vault: Vault, folder: Folder, home: str) -> None:
+    """Without it, a change could get another id, and be announced again."""
+    if not folder.change_memory.exists():
+        with suppress(Undelivered, OSError):
+            vault.get(home + folder.change_memory.name, folder.change_memory)

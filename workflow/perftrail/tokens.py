@@ -1,0 +1,51 @@
+"""Secrets come from the environment, and are masked in whatever is kept or shown."""
+
+import os
+import re
+from collections.abc import Iterable
+
+MASK = "***"
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_USUAL = (
+    *("GITHUB_TOKEN", "GH_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+    "CODESPEED_PASSWORD",
+)
+_DECLARED = "PERFTRAIL_SECRETS"
+"""Names further variables. Steps inherit it, also on another node."""
+_SHORTEST = 8
+"""Masking a shorter value would garble ordinary output."""
+
+
+class Unset(Exception):
+    """A variable that the configuration names is not in the environment."""
+
+
+def variables_in(text: str) -> list[str]:
+    return _VARIABLE.findall(text)
+
+
+def expanded(text: str) -> str:
+    """With each `${NAME}` filled in."""
+    for name in variables_in(text):
+        if not os.environ.get(name):
+            raise Unset(f"the environment variable {name} is not set")
+    return _VARIABLE.sub(lambda variable: os.environ[variable[1]].strip(), text)
+
+
+def declare(names: Iterable[str]) -> None:
+    if known := {*names, *os.environ.get(_DECLARED, "").split()}:
+        os.environ[_DECLARED] = " ".join(sorted(known))
+
+
+def secret_values() -> list[str]:
+    """The longest first, since one may hold another."""
+    names = (*_USUAL, *os.environ.get(_DECLARED, "").split())
+    values = {os.environ.get(name, "").strip() for name in names}
+    return sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
+
+
+def masked(text: str) -> str:
+    for value in secret_values():
+        text = text.replace(value, MASK)
+    return text
