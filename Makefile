@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TOOLS := $(CURDIR)/.tools
 
-.PHONY: demo test test-slow test-gpu bench check format schemas
+.PHONY: demo test test-slow test-faults test-gpu bench check format schemas
 
 demo: $(VENV)/installed
 	$(BIN)/perftrail run
@@ -15,10 +15,16 @@ test-slow: $(VENV)/installed-dev
 	PATH="$$PATH:$(TOOLS)/apptainer/bin:$(TOOLS)/conda/condabin:$(TOOLS)/minio-server/bin:$(TOOLS)/actionlint/bin" \
 		$(BIN)/pytest -n 3 --dist loadfile -m slow
 
+test-faults: $(VENV)/installed-dev
+	PERFTRAIL_KILLS=100 $(BIN)/pytest -n 2 tests/end_to_end/test_faults.py
+
 test-gpu: $(VENV)/installed-dev
 	PERFTRAIL_NO_SKIPS=1 $(BIN)/pytest -m gpu
 
-bench: $(VENV)/installed
+bench: $(VENV)/installed $(TOOLS)/asv/bin/asv
+	$(BIN)/python benchmarks/commits.py
+	$(BIN)/python benchmarks/report.py
+	$(BIN)/python benchmarks/planning.py
 	$(BIN)/python benchmarks/timing.py
 	$(BIN)/python benchmarks/sampler.py --stand-in
 	$(BIN)/python benchmarks/neighbour.py
@@ -37,6 +43,10 @@ format: $(VENV)/installed-dev
 
 schemas: $(VENV)/installed-dev
 	$(BIN)/python -m perftrail.schemas
+
+$(TOOLS)/asv/bin/asv:
+	$(PYTHON) -m venv $(TOOLS)/asv
+	$(TOOLS)/asv/bin/pip install --quiet asv==0.6.6
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("perftrail needs Python 3.11 or newer: make PYTHON=python3.12")'

@@ -11,7 +11,7 @@ from perftrail.formats import measured
 from perftrail.history.trail import read_cases
 from perftrail.model.report import Status
 from perftrail.plan import survey
-from perftrail.store.write import run_folder, run_id, store_run
+from perftrail.store.write import run_folder, run_id, store_runs
 from tests.helpers import START, entry, run
 
 NOISE = (0, 0.01, -0.012, 0.004, -0.006, 0.013, -0.002, 0.008, -0.01, 0.002, -0.008)
@@ -79,7 +79,7 @@ class Story:
         report = replace(report, run_id=run_id(night, report.key))
         staged = self.project.folder.incoming / night
         staged.mkdir(parents=True)
-        store_run(report, staged, run_folder(self.project.folder, night, report.key))
+        store_runs([(report, staged, run_folder(self.project.folder, night, report.key))])
         self.runs.append(report.run_id)
 
     def changes(self):

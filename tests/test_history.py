@@ -74,7 +74,7 @@ def test_a_failed_run_is_a_gap_only_in_series_that_existed_then(project, repo):
     a, b = harness_series(project)
     assert [point.status for point in a.points] == ["ok", "failed", "ok"]
     assert [point.status for point in b.points] == ["ok", "failed"]
-    assert (b.latest.value, b.latest_measured.value) == (None, 3)
+    assert b.latest.value is None
 
 
 def test_the_average_covers_the_thirty_days_up_to_the_latest_commit(project, repo):

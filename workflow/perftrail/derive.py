@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from perftrail.analysis.verdicts import find_changes, write_changes
 from perftrail.folder import Folder
@@ -11,22 +13,26 @@ from perftrail.model.lineage import Lineage
 from perftrail.plots import draw_plots, plot_telemetry
 from perftrail.plots.choice import chosen_series, chosen_telemetry
 from perftrail.site import render_site
+from perftrail.store.read import reading_once
 
 _MOST_WORKERS = 8  # this may be a login node
 
 
+@reading_once()
 def derive_all(folder: Folder, project: str, lineage: Lineage) -> Trail:
     trail = write_history(folder, project, lineage)
     changes = find_changes(trail.cases, lineage, folder)
     write_changes(changes, folder)
     workers = min(_MOST_WORKERS, len(os.sched_getaffinity(0)))
-    draw_plots(chosen_series(trail, changes), folder.plots, workers=workers)
-    plot_telemetry(trail, folder, workers=workers)
-    finish_with_site(folder, trail, changes)
+    with ThreadPoolExecutor(1) as beside:  # it only waits for the processes that draw
+        drawing = beside.submit(draw_plots, chosen_series(trail, changes), folder.plots, workers)
+        pages = render_site(trail, folder, changes)
+        drawing.result()
+    plot_telemetry(trail, folder, workers)
+    finish(folder, trail, changes, pages)
     return trail
 
 
-def finish_with_site(folder: Folder, trail: Trail, changes: Sequence[Change]) -> None:
+def finish(folder: Folder, trail: Trail, changes: Sequence[Change], pages: list[Path]) -> None:
     plots = [*(one.plot for one in chosen_series(trail, changes)), *chosen_telemetry(trail)]
-    pages = render_site(trail, folder, changes)
     mark_current(folder, trail, [*pages, *(folder.plots / plot for plot in plots)])

@@ -1,17 +1,25 @@
 """File operations that a reader, or a crash, never sees half done."""
 
 import contextlib
+import errno
 import os
 import shutil
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
+from perftrail.errors import NoResult
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+_LEAST_ROOM, _ROOM_AFTER_CLEANING = 2**18, 2**30
+
+
+def write_atomically(path: Path, content: str | bytes | Iterable[str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        with draft.open("wb") as file:
+            pieces = [content] if isinstance(content, str | bytes) else content
+            file.writelines(one.encode() if isinstance(one, str) else one for one in pieces)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -23,6 +31,15 @@ def write_if_changed(path: Path, content: bytes) -> None:
         if path.stat().st_size == len(content) and path.read_bytes() == content:
             return
     write_atomically(path, content)
+
+
+def require_room(places: Iterable[Path], log_tail: str) -> None:
+    """After a failure. A disk that is full, or was until the command cleaned up, is no result."""
+    is_said = os.strerror(errno.ENOSPC) in log_tail
+    for place in places:
+        is_full = shutil.disk_usage(place).free < (_ROOM_AFTER_CLEANING if is_said else _LEAST_ROOM)
+        if is_full or os.strerror(errno.EDQUOT) in log_tail:
+            raise NoResult(f"the disk of {place} is full. Make room, and run the same command.")
 
 
 def remove_tree(path: Path) -> None:

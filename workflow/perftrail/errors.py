@@ -1,5 +1,6 @@
 """Errors that a user can mend. They are shown as a message, never as a traceback."""
 
+import errno
 import io
 import sys
 from collections.abc import Iterable, Iterator
@@ -7,6 +8,13 @@ from contextlib import contextmanager
 
 EXIT_USAGE = 2
 EXIT_WORK_LEFT = 4
+
+_REMEDIES: dict[int | None, str] = {
+    errno.ENOSPC: "Make room",
+    errno.EDQUOT: "Make room",
+    errno.EROFS: "Make it writable",
+    errno.EACCES: "Mend its permissions",
+}
 
 
 class UserError(Exception):
@@ -41,6 +49,15 @@ def exit_on_user_error() -> Iterator[None]:
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(error.exit_code) from None
+    except OSError as error:
+        if not (remedy := _REMEDIES.get(error.errno)):
+            raise
+        place = error.filename or "the working folder"
+        print(
+            f"error: {place}: {error.strerror}. {remedy}, and run the same command.",
+            file=sys.stderr,
+        )
+        raise SystemExit(EXIT_WORK_LEFT) from None
 
 
 def never_fail_to_print() -> None:

@@ -8,7 +8,8 @@ from pathlib import Path
 from perftrail.builds.shelf import Shelf
 from perftrail.builds.values import common_values
 from perftrail.cluster.allocation import require_allocation
-from perftrail.disk import remove_tree
+from perftrail.disk import remove_tree, require_room
+from perftrail.errors import NoResult
 from perftrail.folder import Folder
 from perftrail.images import apptainer
 from perftrail.model.jobs import BuildJob, Checkout, Recipe
@@ -49,6 +50,8 @@ def _build(job: BuildJob, folder: Folder, threads: int, apptainer_args: Sequence
         require_allocation()
         failed = outcome.status is not Status.OK
         if failed:
+            require_room([tree.parent], log.tail())
+            _require_sound(job.checkouts if stage == "checkout" else ())
             log.note(f"{stage}: {outcome.reason}")
         result = Build(
             key=job.name,
@@ -82,6 +85,15 @@ def _check_out(
     if problems := [checkout.problem for checkout in checkouts if checkout.problem]:
         return Outcome(Status.FAILED, "; ".join(problems))
     return _run(command, "", tree, log, timeout) if checkouts else Outcome(Status.OK, exit_code=0)
+
+
+def _require_sound(checkouts: tuple[Checkout, ...]) -> None:
+    """A mirror that cannot be read is no fault of the commit."""
+    from perftrail.commits.soundness import condemn, is_sound
+
+    for mirror in (one.mirror for one in checkouts if one.mirror and not is_sound(one.mirror)):
+        condemn(mirror)
+        raise NoResult(f"the mirror {mirror} is damaged. The next run makes it anew.")
 
 
 def _checkout_command(checkout: Checkout) -> str:

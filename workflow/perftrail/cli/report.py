@@ -9,6 +9,7 @@ from perftrail.folder import Folder
 from perftrail.model.names import count
 from perftrail.plan import survey
 from perftrail.plan.claim import claim
+from perftrail.store.read import reading_once
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     has_store = Folder(arguments.directory).runs.is_dir()
     config, folder = open_folder(arguments, measures=not has_store)
-    with claim(folder, is_brief=True):
+    with claim(folder, is_brief=True), reading_once():
         plan = survey(config, folder)
         for problem in plan.index.damaged:
             warn(problem)

@@ -10,6 +10,8 @@ import git
 from perftrail import locks
 from perftrail.commits.address import is_url, project_name, redact
 from perftrail.commits.credentials import login_environment, without_login
+from perftrail.commits.soundness import condemn, is_condemned, is_sound
+from perftrail.disk import remove_tree
 from perftrail.model.names import digest, slug
 from perftrail.tokens import Unset, masked
 
@@ -47,6 +49,15 @@ class Mirror:
         """Make branches, tags and HEAD those of the source."""
         if not is_url(self.source) and not Path(self.source).exists():
             raise GitError("no such folder")
+        try:
+            self._update()
+        except GitError:
+            if not self.path.exists() or is_sound(self.path):
+                raise
+            condemn(self.path)
+            self._update()
+
+    def _update(self) -> None:
         with self._writing():
             head = self._ask_source(["ls-remote", "--symref"], "HEAD")
             deepen = "--unshallow" if self.is_shallow else "--update-shallow"
@@ -102,6 +113,8 @@ class Mirror:
     @contextmanager
     def _writing(self) -> Iterator[None]:
         with locks.hold(self.path.with_suffix(".lock")):
+            if is_condemned(self.path):
+                remove_tree(self.path)
             # Nobody else is writing, so these were left by a git that was killed.
             for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
                 stale.unlink()

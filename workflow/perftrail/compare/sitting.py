@@ -68,6 +68,7 @@ class Sitting:
         comparison = Comparison(
             self._name, trial.sides, trial.narrows, trial.setting, self._seconds, series
         )
+        runs = []
         for side, (report, _) in sorted(self._last.items()):
             values = self._values[side]
             pooled = (
@@ -84,7 +85,8 @@ class Sitting:
                 results=tuple(pooled),
                 comparison=comparison,
             )
-            self._bench.store(trial.jobs[side], whole, self._destination(side))
+            runs.append((trial.jobs[side], whole, self._destination(side)))
+        self._bench.store(runs)
 
     @property
     def _hindered(self) -> set[int]:

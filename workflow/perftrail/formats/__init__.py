@@ -11,6 +11,8 @@ from perftrail.formats.text import FormatError
 from perftrail.model.jobs import Hints
 from perftrail.model.report import Result
 
+MOST_RESULTS = 100_000
+
 __all__ = [
     "FormatError",
     "Output",
@@ -38,6 +40,10 @@ def read_output(output: Output, format_name: str = "auto") -> tuple[str, list[Re
         raise
     except Exception as error:  # a fault in a reader, ours or a plugin's, fails one case alone
         raise FormatError(f"the reader for {name} broke on it: {error!r}") from error
+    if len(results) > MOST_RESULTS:
+        raise FormatError(
+            f"holds {len(results):,} results. Split it into cases of {MOST_RESULTS:,}."
+        )
     if not results:
         raise FormatError(f"holds no results in the format {name}. {registry.load(name).HINT}")
     return name, list(_directed(results, output.hints))

@@ -14,7 +14,8 @@ from perftrail.model.jobs import Hints
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
-_LARGEST = 512 * 2**20
+LARGEST_RESULTS, LARGEST_HISTORY = 128 * 2**20, 1024 * 2**20
+"""Bytes of one run's output, also once it is unzipped, and of a file to import."""
 _LONGEST_LINE = 2000  # no harness's result is longer, and patterns are slow on what is
 _RANK = re.compile(r"\[\d+,\d+\]<stdout>:| *\d+: ")  # mpirun --tag-output, srun --label
 
@@ -30,13 +31,15 @@ class Output:
             raise FormatError("is empty")
 
     @classmethod
-    def of_file(cls, path: Path, hints: Hints | None = None) -> Self:
+    def of_file(cls, path: Path, hints: Hints | None = None, most: int = LARGEST_RESULTS) -> Self:
         try:
-            with path.open("rb") as file:
-                data = file.read(_LARGEST + 1)
+            _require_at_most(most, path.stat().st_size)
+            with path.open("rb") as file:  # a pipe has no size
+                data = file.read(most + 1)
         except OSError as error:
             raise FormatError(f"cannot be read: {error.strerror}") from None
-        return cls(_limited(data), path.name, hints)
+        _require_at_most(most, len(data))
+        return cls(data, path.name, hints)
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each with its number, and with no space at its end."""
@@ -110,7 +113,8 @@ class Output:
 def _unzipped(data: bytes) -> bytes:
     stream = zlib.decompressobj(wbits=31)
     try:
-        content = _limited(stream.decompress(data, _LARGEST + 1))
+        content = stream.decompress(data, LARGEST_RESULTS + 1)
+        _require_at_most(LARGEST_RESULTS, len(content))
     except zlib.error as error:
         raise FormatError(f"is a damaged gzip file ({error})") from None
     if not stream.eof:
@@ -118,7 +122,6 @@ def _unzipped(data: bytes) -> bytes:
     return content
 
 
-def _limited(data: bytes) -> bytes:
-    if len(data) > _LARGEST:
-        raise FormatError(f"is larger than {_LARGEST // 2**20} MiB. Have the harness write less.")
-    return data
+def _require_at_most(most: int, size: int) -> None:
+    if size > most:
+        raise FormatError(f"is larger than {most // 2**20:,} MiB. Write less, or split it.")

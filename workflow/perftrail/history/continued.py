@@ -28,6 +28,8 @@ def _adopted(runs: list[Stored]) -> list[Stored]:
         for one in (one for one in report.results if one.name):
             heirs.setdefault((*case, *_family(one)), {})[_identity(one)] = one
 
+    measured = {key[:-2] for key in heirs}
+
     def adopt(case: tuple[str, ...], old: Result) -> Result:
         family = heirs.get((*case, *_family(old)), {})
         fitting = [one for one in family.values() if _is_heir(one, old)]
@@ -38,11 +40,8 @@ def _adopted(runs: list[Stored]) -> list[Stored]:
         )
 
     return [
-        Stored(
-            path,
-            replace(report, results=tuple(adopt(report.key[1:], one) for one in report.results)),
-        )
-        if flag
+        Stored(path, replace(report, results=tuple(adopt(case, one) for one in report.results)))
+        if flag and (case := report.key[1:]) in measured
         else Stored(path, report)
         for (path, report), flag in zip(runs, is_imported, strict=True)
     ]

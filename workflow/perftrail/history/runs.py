@@ -27,10 +27,10 @@ class Loaded:
 
 def load_runs(folder: Folder, listed: Iterable[Listed]) -> Loaded:
     runs: dict[tuple[str, RunKey], Stored] = {}
-    damaged = []
+    damaged, store = [], folder.runs
     for path in (run.path for run in listed):
         try:
-            report = load_report(folder.runs / path)
+            report = load_report(f"{store}/{path}")
         except DamagedReport as error:
             damaged.append(str(error))
         else:  # by id, because merging stores by hand can put one run in two places
@@ -47,6 +47,8 @@ def series_name(report: Report, result: Result) -> str:
 def series_params(report: Report, result: Result) -> Params:
     """The case's parameters and the harness's. Where the two disagree, both are kept."""
     own = report.case.params
+    if not result.params:
+        return own
     return own | {
         key if own.get(key, value) == value else f"result.{key}": value
         for key, value in result.params.items()

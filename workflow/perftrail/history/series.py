@@ -1,6 +1,5 @@
 """Runs arranged into series, each followed along one branch."""
 
-import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -13,7 +12,8 @@ from perftrail.model.environment import Environment, environment_of
 from perftrail.model.evidence import Evidence, gather
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import Params, digest, file_name, label, night_of, params_json, slug
-from perftrail.model.report import Better, Commit, Flag, Purpose, Report, Status
+from perftrail.model.report import Better, Commit, Flag, Purpose, Report, Result, Status
+from perftrail.model.samples import summarise
 
 AVERAGE_WINDOW = timedelta(days=30)
 
@@ -108,28 +108,27 @@ class Series:
 
     @property
     def standing(self) -> list[Point]:
-        return [point for point in self.points if not point.stop.is_stray] or self.points
+        kept = [one for one in self.points if one.stop.on_branch or not one.stop.is_stray]
+        return kept or self.points
 
     @property
     def latest(self) -> Point:
-        return self.standing[-1]
-
-    @property
-    def latest_measured(self) -> Point | None:
-        return next((point for point in reversed(self.standing) if point.value is not None), None)
+        standing = (point for point in reversed(self.points) if not point.stop.is_stray)
+        return next(standing, self.points[-1])
 
     @property
     def average(self) -> float | None:
         """The mean over the 30 days up to the latest point, by commit and by measuring date."""
         last = self.latest.stop
+        committed, measured = last.time - AVERAGE_WINDOW, last.measured_at - AVERAGE_WINDOW
         values = [
             point.value
             for point in self.standing
             if point.value is not None
-            and last.time - point.stop.time <= AVERAGE_WINDOW
-            and last.measured_at - point.stop.measured_at <= AVERAGE_WINDOW
+            and point.stop.measured_at >= measured
+            and point.stop.time >= committed
         ]
-        return statistics.mean(values) if values else None
+        return summarise(values).mean
 
 
 @dataclass
@@ -202,34 +201,25 @@ def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage
     )
     series: dict[tuple[str, str, str], Series] = {}
     expected: set[tuple[str, str, str]] = set()
+    ok, of_case = Status.OK, params_json(trail.params)  # this loop sees every stored value
     for path, report in runs:
         stop = _stop(path, report, branch, lineage)
         trail.stops.append(stop)
         present, watched = set(), set(map(id, report.watched))
         for result in report.results:
-            benchmark, params = series_name(report, result), series_params(report, result)
-            key = (benchmark, params_json(params), result.metric)
-            present.add(key)
-            if key not in series:
-                own = digest(anchor, *key)
-                file = f"{slug(benchmark)}.{slug(result.metric)}.{own}.png"
-                series[key] = Series(
-                    *(branch, trail.machine, trail.variant, benchmark, params, result.metric),
-                    is_built_in=not result.name,
-                    plot=f"{file_name(trail.machine)}/{file}",
-                    id=f"{anchor}-{own}",
-                )
-            if report.status is Status.OK or result.name:  # a failed run may lack the harness's
-                series[key].is_watched = id(result) in watched
-            if result.status is Status.OK:
-                _switch_unit(series[key], result.unit, result.better)
-                stats = result.stats
-                point = Point(
-                    stop, result.status, result.value, stats.min, stats.max, result.n, stats.stddev
-                )
+            params = params_json(series_params(report, result)) if result.params else of_case
+            present.add(key := (result.name, params, result.metric))
+            one = series.get(key) or series.setdefault(key, _series(trail, report, result))
+            if report.status is ok or result.name:  # a failed run may lack the harness's
+                one.is_watched = id(result) in watched
+            if result.status is ok:
+                if result.unit != one.unit:
+                    _forget_values(one)
+                one.unit, one.better, stats = result.unit, result.better, result.stats
+                point = Point(stop, ok, result.value, stats.min, stats.max, result.n, stats.stddev)
             else:
                 point = Point(stop, result.status)
-            series[key].points.append(point)
+            one.points.append(point)
         # A run that fails cannot name the results that it lacks: they are those of the run before.
         if report.status is Status.OK:
             expected = present
@@ -241,11 +231,20 @@ def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage
     return trail
 
 
-def _switch_unit(series: Series, unit: str, better: Better) -> None:
+def _series(trail: CaseTrail, report: Report, result: Result) -> Series:
+    benchmark, params = series_name(report, result), series_params(report, result)
+    own = digest(trail.anchor, benchmark, params_json(params), result.metric)
+    return Series(
+        *(trail.branch, trail.machine, trail.variant, benchmark, params, result.metric),
+        is_built_in=not result.name,
+        plot=f"{file_name(trail.machine)}/{slug(benchmark)}.{slug(result.metric)}.{own}.png",
+        id=f"{trail.anchor}-{own}",
+    )
+
+
+def _forget_values(series: Series) -> None:
     """Values in a unit that does not convert to the newest cannot share its axis or average."""
-    if unit != series.unit:
-        series.points = [Point(point.stop, point.status) for point in series.points]
-    series.unit, series.better = unit, better
+    series.points = [Point(point.stop, point.status) for point in series.points]
 
 
 def _stop(path: str, report: Report, branch: str | None, lineage: Lineage) -> Stop:

@@ -4,10 +4,9 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from perftrail.history.runs import series_name, series_params
-from perftrail.model.names import params_json
+from perftrail.model.names import params_json, timestamp
 from perftrail.model.report import Report, Result, Status
 
 COLUMNS = (
@@ -18,38 +17,49 @@ COLUMNS = (
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def history_csv(reports: Iterable[Report]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
+def history_lines(reports: Iterable[Report]) -> Iterator[str]:
+    """The header, and then the rows of each run. A run's and a series' cells are quoted once."""
+    yield f"{_cells(*COLUMNS)}\n"
+    names: dict[tuple[str, ...], str] = {}
     for report in reports:
-        writer.writerows(_rows(report))
-    return text.getvalue()
+        where, when = _cells_of_run(report)
+        entry, of_case, rows = report.case.benchmark, params_json(report.case.params), []
+        for one in (*report.results, *_of_each_gpu(report)):
+            params = params_json(series_params(report, one)) if one.params else of_case
+            key = entry, one.name, params, one.metric, one.unit, one.better, one.status
+            if key not in names:
+                series = inert(series_name(report, one)), params, inert(one.metric), inert(one.unit)
+                names[key] = _cells(*series, one.better, one.status)
+            rows.append(f"{where},{names[key]},{_figures(one)},{when}\n")
+        yield "".join(rows)
 
 
-def _rows(report: Report) -> Iterator[tuple[object, ...]]:
+def _cells_of_run(report: Report) -> tuple[str, str]:
     commit = report.commit
-    where = (
+    where = _cells(
         commit.hash if commit else "",
-        _timestamp(commit.time) if commit else "",
+        timestamp(commit.time) if commit else "",
         *map(inert, (report.branch or "", report.machine, report.variant)),
     )
-    when = (
-        inert(report.system.hardware),
-        report.purpose,
-        inert(report.run_id),
-        _timestamp(report.measured_at),
-    )
-    for result in (*report.results, *_of_each_gpu(report)):
-        stats = result.stats
-        yield (
-            *where,
-            inert(series_name(report, result)),
-            params_json(series_params(report, result)),
-            *(inert(result.metric), inert(result.unit), result.better, result.status),
-            *(result.value, result.n, stats.min, stats.max, stats.mean, stats.stddev),
-            *when,
-        )
+    hardware, run_id = inert(report.system.hardware), inert(report.run_id)
+    return where, _cells(hardware, report.purpose, run_id, timestamp(report.measured_at))
+
+
+def _figures(result: Result) -> str:
+    value, stats = result.value, result.stats
+    text = "" if value is None else repr(value)
+    # Writing a float is slow, and a single sample is the value four times over.
+    rest = [
+        text if number == value else "" if number is None else repr(number)
+        for number in (stats.min, stats.max, stats.mean, stats.stddev)
+    ]
+    return f"{text},{result.n},{','.join(rest)}"
+
+
+def _cells(*texts: str) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(texts)
+    return line.getvalue().removesuffix("\r\n")
 
 
 def _of_each_gpu(report: Report) -> Iterator[Result]:
@@ -67,7 +77,3 @@ def inert(text: str) -> str:
 
 def revived(text: str) -> str:
     return text[1:] if text[:1] == "'" and text.lstrip("'").startswith(_FORMULA_STARTS) else text
-
-
-def _timestamp(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -11,7 +11,7 @@ from perftrail.history.continued import renamed
 from perftrail.history.runs import load_runs
 from perftrail.history.series import CaseTrail, Series, Stop, case_trails
 from perftrail.history.sweeps import write_summaries
-from perftrail.history.table import history_csv
+from perftrail.history.table import history_lines
 from perftrail.model.jobs import whereabouts
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import digest
@@ -63,7 +63,7 @@ def write_history(folder: Folder, project: str, lineage: Lineage) -> Trail:
     loaded = load_runs(folder, listed)
     runs = renamed(loaded.runs, lineage.continuations)
     reports = [run.report for run in runs]
-    write_atomically(folder.history, history_csv(reports))
+    write_atomically(folder.history, history_lines(reports))
     commits = {report.commit.hash for report in reports if report.commit}
     return Trail(
         project=project,

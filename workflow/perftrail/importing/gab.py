@@ -8,7 +8,7 @@ from pathlib import Path
 from perftrail.formats.figures import TIME, guess_direction, measured, pool
 from perftrail.formats.harnesses.gab_custom import TOOLS
 from perftrail.formats.nodes import Node, parse_json
-from perftrail.formats.output import Output
+from perftrail.formats.output import LARGEST_HISTORY, Output
 from perftrail.formats.text import FormatError
 from perftrail.importing.run import FoundRun, commit_hash, from_milliseconds, parse_moment
 from perftrail.model.names import Params
@@ -24,7 +24,7 @@ def recognises(output: Output) -> bool:
 
 
 def read(path: Path) -> Iterator[FoundRun]:
-    text = Output.of_file(path).text
+    text = Output.of_file(path, most=LARGEST_HISTORY).text
     if assignment := _ASSIGNMENT.match(text):  # blanked out, so that places stay true
         text = re.sub(r"\S", " ", assignment[0]) + text[assignment.end() :]
     for document in parse_json(text)[:1]:

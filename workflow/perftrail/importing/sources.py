@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from perftrail.formats.output import Output
+from perftrail.formats.output import LARGEST_HISTORY, Output
 from perftrail.formats.text import FormatError
 from perftrail.importing import asv, gab, history_csv, rapids
 from perftrail.importing.run import FoundRun
@@ -26,7 +26,7 @@ def identify(path: Path, format_name: str, hints: Hints) -> str | None:
     candidates = list(HISTORIES) if format_name == "auto" else _KIN.get(format_name, [])
     if hints.pattern or not candidates:
         return None
-    output = Output.of_file(path)
+    output = Output.of_file(path, most=LARGEST_HISTORY)
     tables = ("history", "rapids-history")
     possible = (name for name in candidates if not (name in tables and output.is_json))
     return next((name for name in possible if HISTORIES[name].recognises(output)), None)

@@ -25,6 +25,7 @@ class Recording:
     usages: list[Usage] = field(default_factory=list)
     outputs: list[list[Path]] = field(default_factory=list)
     """For each repetition the files of results that it wrote."""
+    warm_ups: list[Path] = field(default_factory=list)
     expected: str = ""
     """The name of the file that results are taken from."""
 
@@ -115,7 +116,9 @@ def _repeat(
         output = kept["output"]
         if output and spec.output == "stdout" and outcome.status is not Status.OK:
             log.append_end_of(output[0])  # it may hold the only word on the cause
-        if number > 0:
+        if number <= 0:
+            recording.warm_ups += output
+        else:
             recording.outputs.append(output)
             recording.usages += [outcome.usage] if outcome.usage else []
             if "telemetry" in kept:

@@ -1,6 +1,7 @@
 """The measure step: run each case that can be run, and store it at once."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from perftrail.builds.shelf import Shelf
@@ -15,7 +16,7 @@ from perftrail.measure.system import describe_system
 from perftrail.measure.watch import Watch
 from perftrail.model.jobs import Batch, CaseSpec, MeasureJob
 from perftrail.model.report import Build, Report, Status
-from perftrail.store.write import BUILD_LOG, run_folder, run_id, store_run
+from perftrail.store.write import BUILD_LOG, run_folder, run_id, store_runs
 
 
 class TreeLost(NoResult):
@@ -47,7 +48,7 @@ def measure(job: MeasureJob, invocation: Invocation) -> list[Report]:
         destination = run_folder(invocation.folder, invocation.id, spec.key(job.commit))
         if not destination.exists() and (bench.is_hindered(job) or bench.has(job, spec)):
             reports.append(bench.run(job, spec, destination))
-            bench.store(job, reports[-1], destination)
+            bench.store([(job, reports[-1], destination)])
     bench.require_inputs()
     return reports
 
@@ -90,10 +91,11 @@ class Bench:
         with Watch(spec, surveyed, run_id(self.invocation.id, spec.key(job.commit))) as watch:
             return run_and_merge(job, spec, build, self._system, self.invocation, staged, watch)
 
-    def store(self, job: MeasureJob, report: Report, destination: Path) -> None:
-        _deciding_build(job, self._shelf)  # raises if the tree went away meanwhile
+    def store(self, runs: Sequence[tuple[MeasureJob, Report, Path]]) -> None:
+        for job, _, _ in runs:
+            _deciding_build(job, self._shelf)  # raises if the tree went away meanwhile
         require_allocation()
-        store_run(report, self._staged(destination), destination)
+        store_runs([(report, self._staged(place), place) for _, report, place in runs])
 
     def _staged(self, destination: Path) -> Path:
         return self.invocation.incoming / destination.name

@@ -8,11 +8,12 @@ from pathlib import Path
 from perftrail import __version__
 from perftrail.builds.values import common_values
 from perftrail.cluster.allocation import node_count
+from perftrail.disk import require_room
 from perftrail.inputs.shelf import InputShelf
 from perftrail.invocation import Invocation
 from perftrail.measure.case import Recording, describe_case, run_case
 from perftrail.measure.container import entrance
-from perftrail.measure.results import judge
+from perftrail.measure.results import judge, shorten_oversized
 from perftrail.measure.watch import Watch
 from perftrail.model.jobs import CaseSpec, MeasureJob
 from perftrail.model.names import Params
@@ -21,6 +22,7 @@ from perftrail.shell.log import Log
 from perftrail.shell.placeholders import with_vars
 from perftrail.shell.session import Outcome
 from perftrail.store.write import OUTPUT_DIR, RUN_LOG, run_id
+from perftrail.tokens import masked
 
 
 def run_and_merge(
@@ -45,6 +47,9 @@ def run_and_merge(
             recording = run_case(spec, case, values, staged, log, watch, way_in.launcher)
         observed = watch.observed(system, staged)
         outcome, results = judge(spec, recording, observed.results, values)
+        shorten_oversized(recording)
+        if outcome.status.is_failure and not hindrance:
+            require_room([staged, invocation.folder.work], f"{log.tail()} {outcome.reason}")
         if outcome.reason:
             log.note(f"{outcome.status}: {outcome.reason}")
         log_tail = log.tail() if outcome.reason else ""
@@ -66,7 +71,7 @@ def run_and_merge(
         case=case,
         build=build,
         status=outcome.status,
-        reason=outcome.reason,
+        reason=masked(outcome.reason),
         exit_code=outcome.exit_code,
         log_tail=log_tail,
         results=tuple(results),

@@ -1,10 +1,12 @@
 """From the recording of a case to its status and results."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 
 from perftrail.formats import FormatError, read_results
 from perftrail.formats.figures import pool
+from perftrail.formats.output import LARGEST_RESULTS
 from perftrail.measure.case import Recording
 from perftrail.model.jobs import CaseSpec
 from perftrail.model.names import Params
@@ -13,6 +15,8 @@ from perftrail.model.samples import thinned, with_samples
 from perftrail.shell.session import Outcome
 
 BUILT_IN = {"wall_time": "s", "user_time": "s", "system_time": "s", "peak_memory": "B"}
+
+_KEPT_OF_OVERSIZED = 2**20
 
 
 def judge(
@@ -36,6 +40,13 @@ def judge(
         for one in of_gpus
     ]
     return outcome, built_in + list(map(thinned, reported))
+
+
+def shorten_oversized(recording: Recording) -> None:
+    """A file that was refused for its size must not fill the store either."""
+    for file in (file for files in (*recording.outputs, recording.warm_ups) for file in files):
+        if file.stat().st_size > LARGEST_RESULTS:
+            os.truncate(file, _KEPT_OF_OVERSIZED)
 
 
 def _read(spec: CaseSpec, recording: Recording, values: Params) -> tuple[list[Result], str]:

@@ -4,12 +4,14 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 Scalar = bool | int | float | str
 Value = Scalar | list[Scalar]
 Params = dict[str, Value]
+
+_encode_params = json.JSONEncoder(sort_keys=True, ensure_ascii=False).encode
 
 
 class RunKey(NamedTuple):
@@ -46,17 +48,23 @@ def as_scalar(text: str) -> Scalar:
 
 def params_json(params: Mapping[str, Value]) -> str:
     """The identity of a set of parameters, and the `params` column of the history."""
-    return json.dumps(params, sort_keys=True, ensure_ascii=False)
+    return _encode_params(params) if params else "{}"
 
 
 def label(name: str, params: Mapping[str, Value]) -> str:
     """`compress [level=6]`."""
+    if not params:
+        return name
     pairs = ", ".join(f"{key}={' '.join(as_words(params[key]))}" for key in sorted(params))
-    return f"{name} [{pairs}]" if pairs else name
+    return f"{name} [{pairs}]"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+
+
+def timestamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC).isoformat()[:19]}Z"
 
 
 def night_of(run_id: str, measured_at: datetime) -> str:

@@ -30,7 +30,10 @@ class Status(StrEnum):
 
     @property
     def is_failure(self) -> bool:
-        return self not in (Status.OK, Status.SKIPPED)
+        return self in _FAILURES
+
+
+_FAILURES = (Status.FAILED, Status.TIMEOUT, Status.BUILD_FAILED)
 
 
 class Better(StrEnum):
@@ -165,7 +168,7 @@ class Build:
     """A fingerprint of the build as configured, equal across commits."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Stats:
     """A summary of samples, in the result's unit."""
 
@@ -177,7 +180,7 @@ class Stats:
     """The sample standard deviation; null below two samples."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Result:
     """One metric of a run."""
 
@@ -202,7 +205,7 @@ class Result:
 
     @property
     def n(self) -> int:
-        return self.count or len(self.observations)
+        return self.count or len(self.samples) or int(self.value is not None)
 
     def matches(self, glob: str) -> bool:
         """Whether the glob fits its metric, its name, or the two as NAME:METRIC."""
@@ -348,17 +351,21 @@ class Report:
     def watched(self) -> list[Result]:
         """Those that `watch` names; by default the harness's results, or else the wall time."""
         globs = self.case.watch
-        named = [result for result in self.results if any(map(result.matches, globs))]
+        named = [one for one in self.results if any(map(one.matches, globs))] if globs else []
         return named or [one for one in self.results if one.name] or list(self.results[:1])
+
+    @property
+    def _failed_results(self) -> list[Result]:
+        return [one for one in self.results if one.status in _FAILURES]
 
     @property
     def has_failed(self) -> bool:
         """Also true if the harness reported a failure and still exited with 0."""
-        return self.status.is_failure or any(result.status.is_failure for result in self.results)
+        return self.status.is_failure or bool(self._failed_results)
 
     @property
     def explanation(self) -> str:
-        names = (result.name for result in self.results if result.status.is_failure)
+        names = (result.name for result in self._failed_results)
         failed = [name for name in dict.fromkeys(names) if name]
         listed = ", ".join(failed[:5]) + (f" and {len(failed) - 5} more" if len(failed) > 5 else "")
         return "; ".join(filter(None, (self.reason, listed and f"no valid result for {listed}")))

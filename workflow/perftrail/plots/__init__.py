@@ -2,6 +2,8 @@
 
 import json
 import multiprocessing
+import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -18,7 +20,7 @@ from perftrail.plots.choice import chosen_telemetry
 from perftrail.telemetry.readings import RAW_FILE
 
 # A worker spends as long on importing matplotlib as on a dozen plots.
-_PLOTS_PER_WORKER = 24
+_PLOTS_PER_WORKER = 20
 
 _Task = TypeVar("_Task")
 
@@ -52,12 +54,24 @@ def plot_telemetry(trail: Trail, folder: Folder, workers: int = 1) -> None:
 
 
 def _share_out(draw: Callable[[_Task], None], work: list[_Task], workers: int) -> None:
-    workers = min(workers, len(work) // _PLOTS_PER_WORKER)
-    if workers > 1:
-        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+    if workers > 1 and len(work) >= _PLOTS_PER_WORKER:
+        workers = min(workers, len(work) // _PLOTS_PER_WORKER)
+        context = multiprocessing.get_context("spawn")
+        with ProcessPoolExecutor(workers, context, _end_with_parent) as pool:
             list(pool.map(draw, work, chunksize=4))
     else:
         list(map(draw, work))
+
+
+def _end_with_parent() -> None:
+    """A worker would wait for ever for a parent that was killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _draw_telemetry(task: tuple[str, Path, Path]) -> None:

@@ -234,6 +234,7 @@ def _outcome(exit_code: int, usage: Usage | None = None) -> Outcome:
         time.sleep(0.5)
     if exit_code < 0:
         name = signal.strsignal(-exit_code) or "unknown"
+        name += ", as when memory runs out" * (exit_code == -signal.SIGKILL)
         return Outcome(Status.FAILED, f"ended by signal {-exit_code} ({name})", exit_code)
     status = Status.SKIPPED if exit_code == EXIT_SKIPPED else Status.FAILED
     return Outcome(status, f"exit status {exit_code}", exit_code)

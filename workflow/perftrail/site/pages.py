@@ -9,12 +9,11 @@ from urllib.parse import urlencode
 import jinja2
 
 from perftrail.compare.words import percent
-from perftrail.model.names import count
+from perftrail.model.names import count, timestamp
 from perftrail.model.site import SiteSettings
 from perftrail.model.units import format_value
 from perftrail.site.overview import headline
 from perftrail.site.spark import paths
-from perftrail.site.tables import timestamp
 
 _OWN = Path(__file__).with_name("templates")
 

@@ -9,8 +9,6 @@ from pathlib import Path
 
 from perftrail import __version__
 from perftrail.disk import write_atomically
-from perftrail.history.runs import series_name, series_params
-from perftrail.model.changes import series_title
 from perftrail.model.names import as_words, digest, label
 from perftrail.model.report import Report, Result
 from perftrail.model.site import SiteSettings
@@ -26,7 +24,7 @@ _LAYOUT = 1
 """Raise it when a record changes, so that shelves from before are packed again."""
 _LOG_TAIL = 4000
 _MOST_SAMPLES, _MOST_FILES = 200, 20
-_RESULT = ("name", "status", "unit", "value", "low", "high", "stddev", "n", "samples")
+_RESULT = ("name", "metric", "status", "unit", "value", "n", "low", "high", "stddev", "samples")
 
 
 def write_runs(paths: Iterable[str], store: Path, data: Path, settings: SiteSettings) -> list[Path]:
@@ -95,7 +93,7 @@ def _record(report: Report, place: Path, settings: SiteSettings) -> dict[str, ob
         "notes": report.notes,
         "flags": report.flags,
         "rivals": [side for side in sides if commit and side != commit.hash],
-        "results": packed(_RESULT, (_result(report, result) for result in results)),
+        "results": packed(_RESULT, map(_result, results)),
         "telemetry": report.telemetry and timeline(place / RAW_FILE),
         "command": commands.as_run(report),
         "again": commands.again(report, settings),
@@ -105,16 +103,13 @@ def _record(report: Report, place: Path, settings: SiteSettings) -> dict[str, ob
     }
 
 
-def _result(report: Report, result: Result) -> tuple[object, ...]:
-    own = report.case.params
-    params = {key: value for key, value in series_params(report, result).items() if key not in own}
-    name = series_title(series_name(report, result), params, result.metric, "default", "default")
-    stats = result.stats
-    return (
-        *(name if result.name else result.metric, result.status),
-        *(shown_unit(result.metric, result.unit), result.value),
-        *(stats.min, stats.max, stats.stddev, result.n, result.samples[:_MOST_SAMPLES]),
-    )
+def _result(result: Result) -> tuple[object, ...]:
+    """The row of a lone value ends early."""
+    name, unit = label(result.name, result.params), shown_unit(result.metric, result.unit)
+    row, stats = (name, result.metric, result.status, unit, result.value, result.n), result.stats
+    if stats.stddev is None and stats.min == stats.max:
+        return row
+    return *row, stats.min, stats.max, stats.stddev, result.samples[:_MOST_SAMPLES]
 
 
 def _tail(log: Path) -> str:

@@ -2,20 +2,16 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from perftrail.disk import write_if_changed
+from perftrail.model.names import timestamp
 
 _PART_SIZE = 300_000
 
 
-def timestamp(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-
-
-encode = json.JSONEncoder(separators=(",", ":"), default=timestamp).encode
+encode = json.JSONEncoder(separators=(",", ":"), default=timestamp, check_circular=False).encode
 
 
 def packed(fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> dict[str, object]:

@@ -105,9 +105,11 @@ def plot_telemetry(invocation: Invocation, threads: str) -> None:
 
 
 def render_site(invocation: Invocation) -> None:
-    from perftrail.derive import finish_with_site
+    from perftrail.derive import finish
+    from perftrail.site import render_site
 
-    finish_with_site(invocation.folder, invocation.load("trail"), invocation.load("changes"))
+    folder, trail, changes = invocation.folder, invocation.load("trail"), invocation.load("changes")
+    finish(folder, trail, changes, render_site(trail, folder, changes))
 
 
 def report_findings(invocation: Invocation) -> None:

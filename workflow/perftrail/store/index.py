@@ -52,10 +52,10 @@ def read_index(folder: Folder) -> Index:
     except (OSError, ValidationError):
         cached = []
     known = {entry.listed: entry for entry in cached}
-    listed, entries, damaged = listing(folder), [], []
+    listed, store, entries, damaged = listing(folder), folder.runs, [], []
     for run in listed:
         try:
-            entries.append(known.get(run) or _entry(run, load_report(folder.runs / run.path)))
+            entries.append(known.get(run) or _entry(run, load_report(f"{store}/{run.path}")))
         except DamagedReport as error:
             damaged.append(str(error))
     if entries != cached:

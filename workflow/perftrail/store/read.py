@@ -1,8 +1,10 @@
 """Finding and loading stored reports."""
 
+import gc
 import json
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +15,8 @@ from perftrail.errors import UserError
 from perftrail.folder import Folder
 from perftrail.model.report import FORMAT_VERSION, Report
 from perftrail.store.write import REPORT, RUN_DEPTH
+
+_remembered: dict[str, Report] | None = None
 
 
 class DamagedReport(Exception):
@@ -45,10 +49,37 @@ def _walk(root: str, prefix: str) -> Iterator[Listed]:
             yield Listed(prefix + name, stat.st_size, stat.st_mtime_ns)
 
 
-def load_report(run: Path) -> Report:
-    path = run / REPORT
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """For work that goes over the whole store several times. A stored report never changes.
+
+    The collector is paused: it would scan millions of results again and again, and free none.
+    """
+    global _remembered
+    if _remembered is not None:
+        yield
+        return
+    _remembered = {}
+    gc.disable()
     try:
-        data = path.read_bytes()
+        yield
+    finally:
+        _remembered = None
+        gc.enable()
+
+
+def load_report(run: Path | str) -> Report:
+    if _remembered is None:
+        return _load(f"{run}/{REPORT}")
+    if (path := f"{run}/{REPORT}") not in _remembered:
+        _remembered[path] = _load(path)
+    return _remembered[path]
+
+
+def _load(path: str) -> Report:
+    try:
+        with open(path, "rb") as file:  # noqa: PTH123
+            data = file.read()
         report = _adapter().validate_json(data)
     except OSError as error:
         raise DamagedReport(f"{path} cannot be read: {error.strerror}") from None
@@ -75,7 +106,7 @@ def _version_of(data: bytes) -> int:
         return FORMAT_VERSION
 
 
-def _refuse_newer(path: Path, version: int) -> None:
+def _refuse_newer(path: str, version: int) -> None:
     if version > FORMAT_VERSION:
         raise UserError(
             f"{path} has format version {version}, and this perftrail reads up to "

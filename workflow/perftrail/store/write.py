@@ -2,9 +2,10 @@
 
 import json
 import os
-from dataclasses import asdict
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from perftrail.folder import Folder
 from perftrail.model.names import RunKey, digest, file_name, slug
@@ -41,11 +42,16 @@ def _shelf(folder: Folder, key: RunKey, commit_or_day: str) -> Path:
     return folder.runs / file_name(key.machine) / commit_or_day / file_name(key.variant)
 
 
-def store_run(report: Report, staged: Path, destination: Path) -> None:
-    """Add the report to the files in `staged`, and move them into the store all at once."""
-    write_report(report, staged)
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    staged.rename(destination)
+def store_runs(runs: Sequence[tuple[Report, Path, Path]]) -> None:
+    """Add each report to its staged files, and move those to their place in the store at once.
+
+    All is written before the first is moved, so that a kill hardly ever parts a comparison's sides.
+    """
+    for report, staged, destination in runs:
+        write_report(report, staged)
+        destination.parent.mkdir(parents=True, exist_ok=True)
+    for _, staged, destination in runs:
+        staged.rename(destination)
 
 
 def write_report(report: Report, staged: Path) -> None:
@@ -56,8 +62,18 @@ def write_report(report: Report, staged: Path) -> None:
 
 
 def _as_json(report: Report) -> bytes:
-    text = json.dumps(
-        asdict(report), indent=1, ensure_ascii=False, allow_nan=False, default=datetime.isoformat
-    )
+    """A line for each field, and for each result."""
+    lines = {name: _encode(value) for name, value in _fields(report).items() if name != "results"}
+    lines["results"] = "[\n  " + ",\n  ".join(map(_encode, report.results)) + "\n ]"
+    text = "{\n" + ",\n".join(f' "{name}": {line}' for name, line in lines.items()) + "\n}"
     # A path can hold bytes that are not UTF-8, which would make the whole report unreadable.
     return f"{text}\n".encode(errors="surrogateescape").decode(errors="replace").encode()
+
+
+def _fields(record: Any) -> Any:
+    if isinstance(record, datetime):
+        return record.isoformat()
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_fields).encode

@@ -23,7 +23,11 @@ function samplesOf({ samples, n, unit }) {
 }
 
 function resultsOf(run) {
-  const rows = unpack(run.results);
+  const rows = unpack(run.results).map(({ name, metric, samples = [], ...figures }) => ({
+    name: [name, (metric !== "value" || !name) && metric].filter(Boolean).join(" "),
+    samples,
+    ...figures,
+  }));
   const number = (label, key) => ({
     label,
     kind: "number",

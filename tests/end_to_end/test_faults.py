@@ -1,0 +1,207 @@
+"""After any fault the same command, with no manual step, ends as an undisturbed run does.
+
+PERFTRAIL_KILLS sets how many times a night is interrupted. `make test-faults` asks for 100.
+"""
+
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+
+from tests.helpers import BIN, Project, contents, run, wait_until
+from tests.lab import BUILD, costing
+
+pytestmark = pytest.mark.slow
+
+KILLS = int(os.environ.get("PERFTRAIL_KILLS", "10"))
+KILLS_A_SEED = 5
+WAYS = [
+    (os.kill, signal.SIGKILL),
+    (os.killpg, signal.SIGKILL),
+    (os.kill, signal.SIGTERM),
+    (os.killpg, signal.SIGINT),  # Ctrl-C
+]
+DAEMON = "(setsid sleep 600 > /dev/null 2>&1 &)"
+MEASURED = (0, 1, 2, 6)
+UNDISTURBED = sorted(
+    [("scheduled", number, 10 + 5 * (number > 3)) for number in MEASURED]
+    + [("compare", 2, 10), ("compare", 6, 15)]
+    + [("bisect", number, 10 + 5 * (number > 3)) for number in (2, 4, 6, 2, 3, 4)]
+)
+
+
+@pytest.fixture
+def night(lab, slack):
+    """It builds, measures, stores, investigates and publishes. The culprit is commit 4."""
+    lab.add([10] * 4 + [15] * 3)
+    lab.keys = {
+        "name": "lib",
+        "select": f"hash={','.join(lab.commits[number] for number in MEASURED)}",
+        "build": {"command": f"{DAEMON}; {BUILD['command']}"},
+        "benchmarks": [costing(before=f"[[ -e {{root}}/once ]] || {DAEMON}; touch {{root}}/once")],
+        "investigate": True,
+        "publish": {"archive": "archive", "webhook": "${HOOK}"},
+    }
+    return lab.configure(**lab.keys)
+
+
+def processes_in(folder):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.cwd().startswith(str(folder)) and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process.cmdline())
+    return found
+
+
+def assert_undisturbed(lab, project):
+    rows = project.history("value")
+    found = [(r["purpose"], lab.commits.index(r["commit"]), float(r["value"])) for r in rows]
+    assert sorted(found) == UNDISTURBED
+    assert len(project.history()) == len(list(project.folder.runs.glob("*/*/*/*"))) == len(rows)
+    (change,) = json.loads(project.folder.changes.read_text())
+    assert (change["state"], change["culprit"]) == ("confirmed", lab.commits[4])
+    assert contents(project.root / "archive/lib/runs") == contents(project.folder.runs)
+    assert "lab 4" in project.folder.front_page.read_text()
+    assert not project.folder.incoming.exists()
+    assert processes_in(project.root) == []
+
+
+@contextmanager
+def started(project):
+    with subprocess.Popen(
+        [BIN / "perftrail", "run"],
+        cwd=project.root,
+        start_new_session=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_an_undisturbed_night(night, project, slack):
+    project.perftrail("run")
+    assert_undisturbed(night, project)
+    assert len(slack.messages) == 1
+
+
+@pytest.mark.parametrize("seed", range(KILLS // KILLS_A_SEED))
+def test_kills_at_random_moments(night, project, slack, seed):
+    """Each comes some jobs and a moment after a start, so that together they span the night."""
+    generator = random.Random(seed)
+    for _ in range(KILLS_A_SEED):
+        (send, number), jobs = generator.choice(WAYS), generator.randrange(9)
+        with started(project) as process:
+            lines = [process.stderr.readline() for _ in range(jobs)]
+            time.sleep(generator.uniform(0, 0.5 if jobs else 2.5))
+            print(number.name, "after", lines[-1:], "" if process.poll() is None else "(too late)")
+            with suppress(ProcessLookupError):
+                send(process.pid, number)
+            process.communicate(timeout=120)
+        wait_until(lambda: not processes_in(project.root))
+    project.perftrail("run")
+    assert_undisturbed(night, project)
+    assert slack.messages  # twice, if the kill came between the message and the note of it
+
+
+def test_of_two_runs_that_start_at_once_no_work_is_done_twice(night, project):
+    with started(project) as one, started(project) as other:
+        told = one.communicate()[1] + other.communicate()[1]
+    assert sorted([one.returncode, other.returncode]) in ([0, 4], [0, 0])
+    assert (b"another perftrail" in told) == (4 in (one.returncode, other.returncode))
+    assert_undisturbed(night, project)
+
+
+@pytest.fixture
+def disk(tmp_path):
+    """A small file system of its own."""
+    (path := tmp_path / "disk").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "none", path]).returncode:
+        pytest.skip("needs the right to mount a tmpfs")
+    yield path
+    run(["umount", "--lazy", path], tmp_path)
+
+
+@pytest.mark.parametrize("when", ["start", "build", "measure", "compare"])
+def test_a_full_disk(night, repo, disk, when):
+    fill = f"cat /dev/zero > {disk}/ballast 2> /dev/null || :"
+    once = f"if mkdir {disk}/../filled 2> /dev/null; then {fill}; fi"
+    third = (
+        f"if [[ {{commit}} == {night.commits[4 if when == 'compare' else 1]} ]]; then {once}; fi"
+    )
+    keys = {"build": {"command": f"{third}; echo built > file"}} if when == "build" else {}
+    keys |= {"benchmarks": [costing(before=third)]} if when in ("measure", "compare") else {}
+    project = Project(disk / "folder", repo).configure(**night.keys | keys)
+    if when == "start":
+        run(["bash", "-c", fill], disk)
+    done = subprocess.run(
+        [BIN / "perftrail", "run"], cwd=project.root, capture_output=True, text=True
+    )
+    assert done.returncode in (2, 4), done.stdout + done.stderr
+    assert "Make room" in done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    (disk / "ballast").unlink()
+    project.perftrail("run")
+    assert_undisturbed(night, project)
+
+
+def test_a_read_only_store(night, project, disk):
+    project.folder.results.symlink_to(disk)
+    project.perftrail("run", "--config", "max_commits=1", "investigate=false")
+    run(["mount", "-o", "remount,ro", disk], disk)
+    assert "Read-only file system" in project.perftrail("run", expect=2)
+    assert "1 run on 1 commit" in project.perftrail("status")
+    run(["mount", "-o", "remount,rw", disk], disk)
+    project.perftrail("run")
+    assert_undisturbed(night, project)
+
+
+def test_a_repository_that_is_out_of_reach(night, project, repo):
+    project.perftrail("run", "--config", "max_commits=1")
+    away = repo.path.rename(repo.path.with_name("away"))
+    assert "cannot fetch" in project.perftrail("run", expect=2)
+    away.rename(repo.path)
+    project.perftrail("run")
+    assert_undisturbed(night, project)
+
+
+@pytest.mark.parametrize("damage", [b"", b'\x00\xff{"garbage'], ids=["emptied", "garbled"])
+def test_every_cache_is_damaged(night, project, damage):
+    project.perftrail("run", "--config", "max_commits=2")
+    kept = (project.folder.runs, project.root / "config", project.root / "archive")
+    for file in filter(os.path.isfile, project.root.rglob("*")):
+        if not any(map(file.is_relative_to, kept)):
+            file.unlink()  # a build's log is a hard link into the store
+            file.write_bytes(damage)
+    project.perftrail("run")
+    assert_undisturbed(night, project)
+    assert (project.folder.site / "data/runs.js").read_text().startswith("receive(")
+
+
+def test_a_file_that_rotted_in_the_mirror_is_not_blamed_on_a_commit(night, project):
+    project.perftrail("check")
+    blob = night.project.repo.git("rev-parse", "main:cost")
+    (file,) = project.folder.mirrors.glob(f"*.git/objects/{blob[:2]}/{blob[2:]}")
+    file.unlink()
+    file.write_text("rot")
+    assert "is damaged" in project.perftrail("run", expect=4)
+    project.perftrail("run")
+    assert_undisturbed(night, project)
+
+
+def test_a_working_folder_that_moves_to_another_odd_path(night, project, repo, tmp_path):
+    project.perftrail("run", "--config", "max_commits=2")
+    moved = Project(shutil.move(project.root, tmp_path / "ein größerer Ordner"), repo)
+    moved.perftrail("run")
+    assert_undisturbed(night, moved)
