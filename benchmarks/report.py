@@ -63,12 +63,12 @@ def measure(series: int, commits: int, *, with_asv: bool = False) -> Cost:
         write_results(folder := Path(name), series, commits)
         configure(folder)
         timed(folder, PERFTRAIL, "import", "asv/results")
-        cost = min(cold_report(folder) for _ in range(3 if with_asv else 1))
+        cost = min(cold_report(folder) for _ in range(2 if with_asv else 1))
         front = (folder / "results/site/index.html").stat().st_size
         print(f"{series:,} series x {commits:,} commits: {cost}; front page {front / 1e3:.0f} kB")
         if with_asv:
             configure_asv(folder)
-            peer = min(timed(folder, ASV, "publish") for _ in range(3))
+            peer = min(timed(folder, ASV, "publish") for _ in range(2))
             print(f"  asv publish: {peer}, {peer.seconds / cost.seconds:.1f} times as long")
     return cost
 

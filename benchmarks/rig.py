@@ -70,3 +70,12 @@ def configure_asv(folder: Path) -> None:
     keys = {"version": 1, "project": "p", "repo": "repo", "branches": ["main"], **steps}
     places = {"results_dir": "asv/results", "html_dir": "asv/html", "env_dir": "asv/env"}
     write_json(folder / "asv.conf.json", keys | places | {"environment_type": "virtualenv"})
+
+
+def use_stand_in(folder: Path) -> None:
+    """Have later commands load the tests' NVML, which reads its values from `folder`."""
+    source = Path(__file__).parents[1] / "tests/rigs/nvml.c"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", source], check=True
+    )
+    os.environ.update(LD_LIBRARY_PATH=str(folder), STAND_IN=str(folder))

@@ -5,11 +5,12 @@ shows perftrail's own cost, and how it backs off from a driver that is made slow
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from rig import use_stand_in
 
 SECONDS = 20
 PLAIN_LOOP = f"""
@@ -28,19 +29,19 @@ print((time.process_time() - cpu) / (time.monotonic() - start))
 """
 
 
-def compare(title: str, env: dict[str, str]) -> None:
+def compare(title: str) -> None:
     with tempfile.TemporaryDirectory() as name:
         entry = {"name": "idle", "command": f"sleep {SECONDS}", "telemetry": True}
         Path(name, "config.yaml").write_text(json.dumps({"benchmarks": [entry]}))
         run = [sys.executable, "-m", "perftrail", "run", "runs", "--configfile", "config.yaml"]
-        subprocess.run(run, cwd=name, env=env, check=True, capture_output=True)
+        subprocess.run(run, cwd=name, check=True, capture_output=True)
         (place,) = Path(name).glob("results/runs/*/*/*/*")
         telemetry = json.loads((place / "report.json").read_text())["telemetry"]
         if not telemetry:
             sys.exit("No GPU was found. Add --stand-in.")
         gpus = len(telemetry["gpus"])
         rate = (place / "telemetry.csv").read_text().count(",sample,") / gpus / SECONDS
-    plain = float(subprocess.check_output([sys.executable, "-c", PLAIN_LOOP], env=env))
+    plain = float(subprocess.check_output([sys.executable, "-c", PLAIN_LOOP]))
     print(f"{title}, {gpus} GPUs:")
     print(f"  perftrail   {telemetry['sampler_load']:.2%} of a core, {rate:.1f} readings a second")
     print(f"  plain loop  {plain:.2%}")
@@ -48,17 +49,14 @@ def compare(title: str, env: dict[str, str]) -> None:
 
 def main() -> None:
     if "--stand-in" not in sys.argv:
-        compare("This computer's driver", dict(os.environ))
+        compare("This computer's driver")
         return
-    source = Path(__file__).parents[1] / "tests/rigs/nvml.c"
     with tempfile.TemporaryDirectory() as name:
-        library = Path(name, "libnvidia-ml.so.1")
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+        use_stand_in(Path(name))
         for gpus, cost in ((1, 0), (8, 0), (8, 1)):
             Path(name, "gpus").write_text(str(gpus))
             Path(name, "cost-ms").write_text(str(cost))
-            env = os.environ | {"LD_LIBRARY_PATH": name, "STAND_IN": name}
-            compare(f"Stand-in with {cost} ms added to each reading", env)
+            compare(f"Stand-in with {cost} ms added to each reading")
 
 
 if __name__ == "__main__":

@@ -11,12 +11,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+from rig import use_stand_in
+
 COMMAND = "sleep 0.02"
-ROUNDS, WARMUP, REPEAT = 5, 3, 40
+ROUNDS, WARMUP, REPEAT = 8, 3, 40
 
 
-def perftrail_samples(folder: Path, command: str, metric: str) -> list[float]:
-    entry = {"name": "timed", "command": command, "warmup": WARMUP, "repeat": REPEAT}
+def perftrail_samples(folder: Path, command: str, metric: str, **keys: object) -> list[float]:
+    entry = {"name": "timed", "command": command, "warmup": WARMUP, "repeat": REPEAT} | keys
     config = folder / "config.yaml"
     config.write_text(json.dumps({"benchmarks": [entry]}))
     shutil.rmtree(folder / "results", ignore_errors=True)
@@ -24,6 +26,8 @@ def perftrail_samples(folder: Path, command: str, metric: str) -> list[float]:
     subprocess.run(run, cwd=folder, check=True, capture_output=True)
     (report,) = folder.glob("results/runs/*/*/*/*/report.json")
     results = json.loads(report.read_text())["results"]
+    if keys.get("telemetry") and not any(one["metric"] == "gpu_power" for one in results):
+        sys.exit("The stand-in GPUs were not sampled.")
     return next(result["samples"] for result in results if result["metric"] == metric)
 
 
@@ -39,15 +43,20 @@ def main() -> None:
         sys.exit("This benchmark needs hyperfine on PATH.")
     ours: list[float] = []
     theirs: list[float] = []
+    sampled: list[float] = []
     with tempfile.TemporaryDirectory() as name:
+        use_stand_in(Path(name))
         for _ in range(ROUNDS):
             ours += perftrail_samples(Path(name), COMMAND, "wall_time")
+            sampled += perftrail_samples(Path(name), COMMAND, "wall_time", telemetry=True)
             theirs += hyperfine_samples(Path(name))
         peak = max(perftrail_samples(Path(name), "true", "peak_memory"))
     ours_ms, theirs_ms = (1000 * statistics.median(samples) for samples in (ours, theirs))
     print(f"{COMMAND}, median of {len(ours)}:")
     print(f"  perftrail     {ours_ms:.2f} ms ({ours_ms - theirs_ms:+.2f})")
     print(f"  hyperfine -N  {theirs_ms:.2f} ms")
+    added = statistics.median(sampled) / statistics.median(ours) - 1
+    print(f"  with telemetry of two stand-in GPUs, {added:+.2%}")
     print(f"true, highest peak memory of {REPEAT}: {peak / 1e6:.1f} MB")
 
 

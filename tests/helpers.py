@@ -162,6 +162,7 @@ def writes(results):
 
 def run(command, cwd, expect=0, **options):
     """Standard output and standard error together."""
+    options = {"timeout": 600} | options  # a hang must fail one test, not stall them all
     done = subprocess.run(
         command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
     )

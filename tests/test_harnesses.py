@@ -2,6 +2,7 @@ import gzip
 import json
 import random
 import re
+from dataclasses import asdict
 
 import pytest
 
@@ -133,7 +134,7 @@ def outcome(data, format_name):
             raise AssertionError(data[:2000]) from error
         return "refused"
     json.dumps(
-        [(r.name, r.value, vars(r.stats)) for r in results], allow_nan=False, ensure_ascii=False
+        [(r.name, r.value, asdict(r.stats)) for r in results], allow_nan=False, ensure_ascii=False
     ).encode()
     return "read"
 

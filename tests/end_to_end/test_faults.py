@@ -146,7 +146,7 @@ def test_a_full_disk(night, repo, disk, when):
     if when == "start":
         run(["bash", "-c", fill], disk)
     done = subprocess.run(
-        [BIN / "perftrail", "run"], cwd=project.root, capture_output=True, text=True
+        [BIN / "perftrail", "run"], cwd=project.root, capture_output=True, text=True, timeout=120
     )
     assert done.returncode in (2, 4), done.stdout + done.stderr
     assert "Make room" in done.stdout + done.stderr
@@ -176,14 +176,14 @@ def test_a_repository_that_is_out_of_reach(night, project, repo):
     assert_undisturbed(night, project)
 
 
-@pytest.mark.parametrize("damage", [b"", b'\x00\xff{"garbage'], ids=["emptied", "garbled"])
-def test_every_cache_is_damaged(night, project, damage):
+def test_every_cache_is_damaged(night, project):
     project.perftrail("run", "--config", "max_commits=2")
+    generator = random.Random(1)
     kept = (project.folder.runs, project.root / "config", project.root / "archive")
-    for file in filter(os.path.isfile, project.root.rglob("*")):
+    for file in filter(os.path.isfile, sorted(project.root.rglob("*"))):
         if not any(map(file.is_relative_to, kept)):
             file.unlink()  # a build's log is a hard link into the store
-            file.write_bytes(damage)
+            file.write_bytes(generator.choice([b"", b'\x00\xff{"garbage']))
     project.perftrail("run")
     assert_undisturbed(night, project)
     assert (project.folder.site / "data/runs.js").read_text().startswith("receive(")

@@ -5,7 +5,7 @@ import errno
 import os
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from perftrail.errors import NoResult
@@ -33,10 +33,22 @@ def write_if_changed(path: Path, content: bytes) -> None:
     write_atomically(path, content)
 
 
+def files_in(folder: Path | str, prefix: str = "") -> Iterator[str]:
+    """A folder's own before deeper ones. No links: one that a benchmark left may lead anywhere."""
+    try:
+        with os.scandir(folder) as listed:
+            entries = list(listed)
+    except FileNotFoundError:
+        return
+    yield from (prefix + one.name for one in entries if one.is_file(follow_symlinks=False))
+    for one in (one for one in entries if one.is_dir(follow_symlinks=False)):
+        yield from files_in(one.path, f"{prefix}{one.name}/")
+
+
 def require_room(places: Iterable[Path], log_tail: str) -> None:
     """After a failure. A disk that is full, or was until the command cleaned up, is no result."""
     is_said = os.strerror(errno.ENOSPC) in log_tail
-    for place in places:
+    for place in filter(Path.exists, places):
         is_full = shutil.disk_usage(place).free < (_ROOM_AFTER_CLEANING if is_said else _LEAST_ROOM)
         if is_full or os.strerror(errno.EDQUOT) in log_tail:
             raise NoResult(f"the disk of {place} is full. Make room, and run the same command.")

@@ -7,6 +7,7 @@ from perftrail.cli.options import add_configuration, open_folder
 from perftrail.cli.refresh import refresh
 from perftrail.config import Config
 from perftrail.config.destinations import destinations
+from perftrail.disk import files_in
 from perftrail.errors import EXIT_WORK_LEFT, ConfigError, warn
 from perftrail.folder import Folder
 from perftrail.model.destinations import Archive, Bucket, Destinations
@@ -17,7 +18,7 @@ from perftrail.plan.sources import name_of
 from perftrail.publish.archive import expiring
 from perftrail.publish.parcel import Undelivered
 from perftrail.publish.retention import behind, expire_in_store, expiring_in_store
-from perftrail.publish.vault import files_in, in_parallel, open_vault
+from perftrail.publish.vault import in_parallel, open_vault
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,15 +3,21 @@
 import subprocess
 from pathlib import Path
 
+# Not `git fsck`, which also objects to harmless oddities in old commits.
+_CHECKS = (
+    ("rev-list", "--all", "--objects", "--quiet"),
+    ("cat-file", "--batch-all-objects", "--unordered", "--batch"),
+)
+
 
 def is_sound(mirror: Path) -> bool:
     """It reads every object, so ask only once something has gone wrong."""
-    command = ["git", f"--git-dir={mirror}", "rev-list", "--all", "--objects", "--quiet"]
-    checks = command, [*command[:2], "cat-file", "--batch-all-objects", "--unordered", "--batch"]
-    return all(
-        not subprocess.run(check, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).returncode
-        for check in checks
-    )
+    for check in _CHECKS:
+        command = ["git", f"--git-dir={mirror}", *check]
+        done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        if done.returncode or b"error:" in done.stderr:
+            return False
+    return True
 
 
 def condemn(mirror: Path) -> None:

@@ -48,11 +48,13 @@ def _cells_of_run(report: Report) -> tuple[str, str]:
 def _figures(result: Result) -> str:
     value, stats = result.value, result.stats
     text = "" if value is None else repr(value)
-    # Writing a float is slow, and a single sample is the value four times over.
-    rest = [
-        text if number == value else "" if number is None else repr(number)
-        for number in (stats.min, stats.max, stats.mean, stats.stddev)
-    ]
+    if stats.min is stats.max is stats.mean is stats.stddev is None:
+        return f"{text},{result.n},,,,"
+    if stats.stddev is None and stats.min == stats.max == stats.mean == value:
+        return f"{text},{result.n},{text},{text},{text},"  # writing a float is slow
+    rest = (
+        "" if one is None else repr(one) for one in (stats.min, stats.max, stats.mean, stats.stddev)
+    )
     return f"{text},{result.n},{','.join(rest)}"
 
 

@@ -7,13 +7,14 @@ import os
 from collections.abc import Iterable
 from urllib.parse import quote
 
+from perftrail.disk import files_in
 from perftrail.folder import Folder
 from perftrail.model.destinations import Archive, Bucket
 from perftrail.model.names import count, digest, file_name
 from perftrail.publish.ledger import share_ledgers
 from perftrail.publish.parcel import Parcel
 from perftrail.publish.retention import is_raw, old_runs
-from perftrail.publish.vault import Vault, files_in, in_parallel, open_vault
+from perftrail.publish.vault import Vault, in_parallel, open_vault
 from perftrail.store.read import listing
 from perftrail.store.write import REPORT, RUN_DEPTH
 

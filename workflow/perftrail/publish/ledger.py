@@ -9,11 +9,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Self
 
+from perftrail.disk import files_in
 from perftrail.folder import Folder
 from perftrail.model.destinations import Archive, Bucket
 from perftrail.model.names import digest, file_name
 from perftrail.publish.parcel import Parcel, Undelivered
-from perftrail.publish.vault import Vault, files_in, in_parallel, open_vault
+from perftrail.publish.vault import Vault, in_parallel, open_vault
 
 _FOLDER = ".sent"
 

@@ -3,11 +3,12 @@
 import os
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
+from perftrail.disk import files_in
 from perftrail.model.destinations import Archive, Bucket
 from perftrail.publish.parcel import Undelivered
 
@@ -45,7 +46,7 @@ class FolderVault(Vault):
         self._root = root
 
     def files(self, below: str) -> dict[str, str]:
-        return dict.fromkeys(files_in(self._root / below), "")
+        return {name: "" for name in files_in(self._root / below) if _DRAFT not in name}
 
     def folders(self) -> list[str]:
         return sorted(one.name for one in self._root.glob("*") if one.is_dir())
@@ -77,20 +78,6 @@ def open_vault(place: Archive | Bucket) -> Vault:
     from perftrail.publish.bucket import BucketVault  # boto3 takes a while to import
 
     return BucketVault(place)
-
-
-def files_in(folder: Path | str, prefix: str = "") -> Iterator[str]:
-    """Plain files only: a link that a benchmark left may lead anywhere."""
-    try:
-        with os.scandir(folder) as listed:
-            entries = list(listed)
-    except FileNotFoundError:
-        return
-    for entry in entries:
-        if entry.is_dir(follow_symlinks=False):
-            yield from files_in(entry.path, f"{prefix}{entry.name}/")
-        elif entry.is_file(follow_symlinks=False) and not entry.name.startswith(_DRAFT):
-            yield prefix + entry.name
 
 
 def in_parallel(work: Callable[[_Item], object], items: Iterable[_Item]) -> None:

@@ -131,21 +131,28 @@ class Catalog:
 
     def _by_moment(self) -> Iterator[tuple[str, object]]:
         """For each commit, each series' level there, or else how its last run ended."""
-        found: dict[str, list[tuple[int, object, int]]] = {key: [] for key in self._moments}
+        found: dict[str, dict[int, list[Point]]] = {key: {} for key in self._moments}
+        counted = (stop for stop in self._stops if stop.run_id not in self._trail.excluded)
+        of_runs = {stop.path: found[stop.moment] for stop in counted}
         for number, series in enumerate(self._series):
-            runs: dict[str, list[Point]] = {}
             for point in series.points:
-                if point.stop.run_id not in self._trail.excluded:
-                    runs.setdefault(point.stop.moment, []).append(point)
-            for key, points in runs.items():
-                value, hardware = points[-1].value, points[-1].stop.hardware
-                if len(points) > 1 and (level := level_of(points)):
-                    value, hardware = level.value, level.hardware
-                shown = points[-1].status if value is None else value
-                found[key].append((number, shown, self._hardware[hardware]))
-        for key in sorted(found):
-            columns = list(zip(*found.pop(key), strict=True)) or [(), (), ()]
-            yield key, dict(zip(("series", "values", "hardware"), columns, strict=True))
+                if (its := of_runs.get(point.stop.path)) is not None:
+                    its.setdefault(number, []).append(point)
+        for key, runs in sorted(found.items()):
+            points = [its[0] if len(its) == 1 else _merged(its) for its in runs.values()]
+            yield (
+                key,
+                {
+                    "series": list(runs),
+                    "values": [one.status if one.value is None else one.value for one in points],
+                    "hardware": [self._hardware[one.stop.hardware] for one in points],
+                },
+            )
+
+
+def _merged(points: list[Point]) -> Point:
+    level = level_of(points)
+    return level.points[-1]._replace(value=level.value) if level else points[-1]
 
 
 def _numbered(keys: Iterator[str]) -> dict[str, int]:

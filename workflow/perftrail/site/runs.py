@@ -4,11 +4,11 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 
 from perftrail import __version__
-from perftrail.disk import write_atomically
+from perftrail.disk import files_in, write_atomically
 from perftrail.model.names import as_words, digest, label
 from perftrail.model.report import Report, Result
 from perftrail.model.site import SiteSettings
@@ -67,15 +67,15 @@ def _packed(manifest: Path) -> dict[str, list[str]]:
 def _records(paths: list[str], store: Path, settings: SiteSettings) -> Iterator[tuple[str, object]]:
     for path in paths:
         try:
-            yield path, _record(load_report(store / path), store / path, settings)
+            yield path, _record(load_report(place := f"{store}/{path}"), place, settings)
         except DamagedReport:
             continue  # the front page names it
 
 
-def _record(report: Report, place: Path, settings: SiteSettings) -> dict[str, object]:
+def _record(report: Report, place: str, settings: SiteSettings) -> dict[str, object]:
     commit, build = report.commit, report.build
     sides = report.comparison.commits if report.comparison else ()
-    logs = {RUN_LOG: _tail(place / RUN_LOG), BUILD_LOG: build.log_tail if build else ""}
+    logs = {RUN_LOG: _tail(f"{place}/{RUN_LOG}"), BUILD_LOG: build.log_tail if build else ""}
     watched = set(map(id, report.watched))
     results = sorted(report.results, key=lambda result: id(result) not in watched)
     return {
@@ -85,7 +85,7 @@ def _record(report: Report, place: Path, settings: SiteSettings) -> dict[str, ob
         "machine": report.machine,
         "variant": report.variant,
         "branch": report.branch,
-        "commit": commit and asdict(commit) | {"commit": commit.hash},
+        "commit": commit and vars(commit) | {"commit": commit.hash},
         "purpose": report.purpose,
         "measured": report.measured_at,
         "status": report.status,
@@ -94,7 +94,7 @@ def _record(report: Report, place: Path, settings: SiteSettings) -> dict[str, ob
         "flags": report.flags,
         "rivals": [side for side in sides if commit and side != commit.hash],
         "results": packed(_RESULT, map(_result, results)),
-        "telemetry": report.telemetry and timeline(place / RAW_FILE),
+        "telemetry": report.telemetry and timeline(Path(place, RAW_FILE)),
         "command": commands.as_run(report),
         "again": commands.again(report, settings),
         "logs": [{"name": name, "text": text} for name, text in logs.items() if text.strip()],
@@ -112,9 +112,9 @@ def _result(result: Result) -> tuple[object, ...]:
     return *row, stats.min, stats.max, stats.stddev, result.samples[:_MOST_SAMPLES]
 
 
-def _tail(log: Path) -> str:
+def _tail(log: str) -> str:
     try:
-        with log.open("rb") as file:
+        with open(log, "rb", buffering=0) as file:  # noqa: PTH123
             start = file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_TAIL))
             text = file.read().decode(errors="replace")
     except OSError:
@@ -123,15 +123,10 @@ def _tail(log: Path) -> str:
     return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", whole_lines)
 
 
-def _files(place: Path) -> list[str]:
+def _files(place: str) -> list[str]:
     """The run's own files first, then what its command left."""
-    found: list[str] = []
-    for parent, folders, names in os.walk(place):
-        folders.sort()
-        found += (os.path.relpath(f"{parent}/{name}", place) for name in sorted(names))
-        if len(found) >= _MOST_FILES:
-            break
-    return [name for name in found[:_MOST_FILES] if name.isprintable()]
+    first = islice(filter(str.isprintable, files_in(place)), _MOST_FILES)
+    return sorted(first, key=lambda name: ("/" in name, name))
 
 
 def _system(report: Report) -> Iterator[tuple[str, object]]:

@@ -1,17 +1,19 @@
 """The site's data files. They are scripts, since a page on file:// may fetch nothing else."""
 
-import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from perftrail.disk import write_if_changed
-from perftrail.model.names import timestamp
 
 _PART_SIZE = 300_000
 
 
-encode = json.JSONEncoder(separators=(",", ":"), default=timestamp, check_circular=False).encode
+def encode(value: object) -> str:
+    """pydantic writes numbers several times as fast as `json` does."""
+    return to_json(value, inf_nan_mode="null").decode()
 
 
 def packed(fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> dict[str, object]:

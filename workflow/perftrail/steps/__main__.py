@@ -6,14 +6,12 @@ from pathlib import Path
 # Lets the Python of a conda environment, which has only the dependencies, find the package.
 sys.path.append(str(Path(__file__).parents[2]))
 
-from perftrail.folder import Folder
-from perftrail.invocation import Invocation
-from perftrail.steps import STEPS
 from perftrail.steps.guard import run_guarded
+from perftrail.steps.run import prepared
 
 if __name__ == "__main__":
-    step, name, *arguments = sys.argv[1:]
-    invocation = Invocation.open(Folder(Path.cwd()), name)
-    invocation.restore_environment()
-    alive = invocation.alive if invocation.is_on_this_host else None
-    run_guarded(lambda: STEPS[step](invocation, *arguments), alive)
+    if sys.argv[1] == "serve":
+        from perftrail.steps.server import serve
+
+        serve(int(sys.argv[2]))
+    run_guarded(*prepared(sys.argv[1:]))

@@ -15,8 +15,9 @@ def wait_until_idle(pid: int) -> None:
     which on a large backfill then works for longer than this step takes to start.
     """
     idle_looks, give_up = 0, time.monotonic() + _LONGEST_WAIT
-    while idle_looks < _LOOKS and time.monotonic() < give_up:
-        idle_looks = 0 if _is_busy(pid) else idle_looks + 1
+    while (idle_looks := 0 if _is_busy(pid) else idle_looks + 1) < _LOOKS:
+        if time.monotonic() > give_up:
+            return
         time.sleep(_PAUSE)
 
 

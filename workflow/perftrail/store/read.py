@@ -65,6 +65,7 @@ def reading_once() -> Iterator[None]:
         yield
     finally:
         _remembered = None
+        gc.freeze()
         gc.enable()
 
 

@@ -13,6 +13,7 @@ from perftrail.cluster import request, slurm
 from perftrail.installation import PACKAGE
 from perftrail.invocation import Invocation
 from perftrail.model.jobs import Batch, BuildJob, ImageJob, InputSpec
+from perftrail.steps.server import SERVED
 from perftrail.wiring.markers import Markers
 from perftrail.wiring.night import Night
 from perftrail.wiring.rounds import BACKFILL, INVESTIGATION
@@ -180,6 +181,8 @@ class Wiring:
         steps, start = PACKAGE / "steps", self._session.start
         is_deployed = start.uses_conda or (self.own_image and name not in _ON_THE_HOST)
         python = ["python" if is_deployed else sys.executable, "-P", str(steps / "__main__.py")]
+        if (server := self._session.server) and name in SERVED and not is_deployed:
+            python = server.caller
 
         def words(wildcards: Wildcards) -> list[str]:
             turn = "alone" if name in _MEASURING and self._is_alone(wildcards) else "shared"

@@ -3,6 +3,7 @@
 Resources cannot say any of this, since it depends on the clock and on how earlier jobs ended.
 """
 
+import contextlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
@@ -51,9 +52,10 @@ class Dispatcher:
         """One lost job must not cost the night its site, its later rounds and its gate."""
         is_final = self._scheduler.keepgoing and job.restart_times < job.attempt
         if _is_of(job, (*_BUILD_RULES, *_MEASURE_RULES)) and is_final:
-            self._leave(job, LOST)
-        else:
-            self._fail(job)
+            with contextlib.suppress(OSError):  # a full disk. Raising here would hang the scheduler
+                self._leave(job, LOST)
+                return
+        self._fail(job)
 
     def _select_admitted(self, ready: Collection[Any]) -> Any:
         if self.invocation.is_past_deadline:

@@ -1,5 +1,7 @@
 """One start of the workflow in Snakemake's main process: its rounds, and how it begins and ends."""
 
+import gc
+import logging
 import shlex
 import signal
 import threading
@@ -12,7 +14,15 @@ from typing import Any, NoReturn
 from perftrail.builds.holds import Holds
 from perftrail.config import Config
 from perftrail.config.expand import image_source
-from perftrail.errors import EXIT_WORK_LEFT, ConfigError, UserError, exit_on_user_error, warn
+from perftrail.disk import require_room
+from perftrail.errors import (
+    EXIT_WORK_LEFT,
+    ConfigError,
+    NoResult,
+    UserError,
+    exit_on_user_error,
+    warn,
+)
 from perftrail.host import require_apptainer, require_slurm, require_tools
 from perftrail.images import apptainer
 from perftrail.images.sources import find_image
@@ -22,11 +32,15 @@ from perftrail.model.jobs import ImageJob
 from perftrail.plan.claim import enter, leave, publish
 from perftrail.plan.draft import Draft, Work
 from perftrail.plan.sources import Sources
+from perftrail.steps.server import Server
 from perftrail.summary import broken_steps, is_work_left, unavailable, unused_settings
 from perftrail.wiring.dispatch import Dispatcher
 from perftrail.wiring.markers import Markers
 from perftrail.wiring.rounds import Agenda, Round, Stage
 from perftrail.wiring.start import Start, site_overrides
+
+_COLLECT_AFTER = 100_000
+"""New objects. At the usual 700, collecting takes much of the time of a large job graph."""
 
 
 class Session(ABC):
@@ -38,6 +52,10 @@ class Session(ABC):
         self._workflow, self.start = workflow, Start(workflow)
         self.invocation, self.folder = invocation, invocation.folder
         self.own_image: ImageJob | None = None
+        is_plain = workflow.is_main_process and not (
+            self.start.is_on_cluster or self.start.uses_conda
+        )
+        self.server = Server() if is_plain else None
         self.stages: dict[str, Stage] = {}
         self._rounds: dict[str, Round] = {}
         self._holds: Holds | None = None
@@ -74,6 +92,7 @@ class Session(ABC):
     @cached_property
     def first(self) -> Round:
         start = self.start
+        gc.set_threshold(_COLLECT_AFTER)
         with exit_on_user_error():
             require_tools()
             if start.executes:
@@ -146,7 +165,10 @@ class Session(ABC):
     def on_start(self) -> None:
         if not self._has_begun:
             return
+        logging.raiseExceptions = False  # on a full disk, each line of the log would be a traceback
         self._dispatcher.attach(self._workflow.scheduler)
+        if self.server:
+            self.server.start()
         if self._workflow.local_exec:
             # Its timer threads wake the scheduler every second, also during a measurement.
             self._workflow.scheduler.job_rate_limiter = None
@@ -169,6 +191,8 @@ class Session(ABC):
             self._close()
 
     def _close(self) -> int:
+        if self.server:
+            self.server.stop()
         leave(self.invocation)
         if self.stages and self.sources and self._holds:
             with self.sources:
@@ -185,3 +209,7 @@ class Session(ABC):
             yield from broken_steps(one.invocation)
             yield from unavailable(one.invocation, one.work)
         yield from self._problems
+        try:  # a step may have had no room to say so itself
+            require_room([self.folder.work, self.folder.results], "")
+        except NoResult as cause:
+            yield f"Work is held up: {cause}"
