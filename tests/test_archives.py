@@ -64,6 +64,12 @@ def test_a_disk_that_is_not_mounted_is_not_written_in_its_place(project, archive
         project.publish("archive-1")
     assert not (tmp_path / "mount").exists()
 
+    (tmp_path / "mount").mkdir()
+    project.publish("archive-1")
+    shutil.rmtree(tmp_path / "mount/archive")  # what is left is the mount point
+    with pytest.raises(Undelivered, match="it has gone"):
+        project.publish("archive-1")
+
 
 @pytest.mark.parametrize("source", ["../archive", "../archive/lib", "../copy"])
 def test_restoring_gives_the_same_store_and_history(project, archive, cli, tmp_path, source):
@@ -82,6 +88,14 @@ def test_restoring_needs_no_configuration_but_takes_no_other_project(
     assert "Restored 2 runs." in cli("restore", archive, "-d", tmp_path / "new")
     assert "no project 'other'" in cli("restore", archive, "--config", "name=other", expect=2)
     assert "there is no folder" in cli("restore", "nowhere", expect=2)
+
+
+def test_a_deleted_report_is_restored_into_its_folder(project, archive, cli):
+    project.publish("archive-1")
+    runs = contents(project.folder.runs)
+    (project.place_of(project.reports()[0]) / "report.json").unlink()
+    assert "Restored 1 run." in cli("restore", archive)
+    assert contents(project.folder.runs) == runs
 
 
 def test_a_damaged_report_in_the_archive_is_named_and_the_rest_restored(project, archive, cli):

@@ -280,3 +280,14 @@ def test_credentials_are_redacted():
     assert redact("in https://me:se@cret@host/r, ssh://git:pw@host/r and http://token@host") == (
         "in https://host/r, ssh://git@host/r and http://host"
     )
+
+
+def test_ssh_is_given_time_limits(project, tmp_path, monkeypatch):
+    (tmp_path / "ssh").write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/asked; exit 255\n')
+    (tmp_path / "ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    for name in ("GIT_SSH", "GIT_SSH_COMMAND"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(ConfigError, match="cannot fetch"):
+        project.plan(repo="git@127.0.0.1:lib.git")
+    assert "ConnectTimeout=30" in (tmp_path / "asked").read_text()

@@ -43,10 +43,10 @@ def test_a_failure_is_told_once_each_time_that_it_begins(lab, project, slack):
 
 
 def test_a_message_that_was_refused_is_sent_by_the_next_run(slower, project, slack):
-    slack.faults = [(500, {}, b"rollup_error")] * 3
+    slack.faults = [(500, {}, b"rollup_error")]
     with pytest.raises(Undelivered, match="HTTP 500") as failure:
         project.publish("webhook")
-    assert (len(slack.requests), "SECRET" in str(failure.value)) == (3, False)
+    assert (len(slack.requests), "SECRET" in str(failure.value)) == (1, False)
     slack.faults = [(429, {"Retry-After": "0"}, b"rate_limited")]
     assert project.publish("webhook") == "sent 1 message"
     assert len(slack.messages) == 1

@@ -248,7 +248,7 @@ def test_no_token_reaches_a_log_a_report_the_site_or_a_command_line(
             name="lib",
             repo=f"{host.url}/lib.git".replace("//", f"//{login}@"),
             build={"command": "env; git remote -v"},
-            benchmarks=[entry("env | grep -E 'HOOK|TOKEN|SECRET'; exit 1")],
+            benchmarks=[entry("env | grep -E 'HOOK|TOKEN|SECRET'; exit 1", output="stdout")],
             publish={"s3": BUCKET, "webhook": "${HOOK}", "archive": "../archive"},
         )
         output = project.perftrail("run") + project.snakemake(

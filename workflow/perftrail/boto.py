@@ -17,7 +17,7 @@ FAULTS = (
 def s3_client(endpoint: str | None = None, region: str | None = None, **settings: object) -> Any:
     session = boto3.Session()
     public = {} if session.get_credentials() else {"signature_version": botocore.UNSIGNED}
-    retries = {"mode": "standard", "max_attempts": 3}
+    retries = {"mode": "standard", "total_max_attempts": 3}
     config = botocore.config.Config(
         retries=retries, connect_timeout=10, read_timeout=60, **public, **settings
     )

@@ -13,9 +13,9 @@ from perftrail.errors import NoResult
 _LEAST_ROOM, _ROOM_AFTER_CLEANING = 2**18, 2**30
 
 
-def write_atomically(path: Path, content: str | bytes | Iterable[str]) -> None:
+def write_atomically(path: Path, content: str | bytes | Iterable[str | bytes]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft = path.with_name(f".{path.name[:50]}.{os.getpid()}")
     try:
         with draft.open("wb") as file:
             pieces = [content] if isinstance(content, str | bytes) else content

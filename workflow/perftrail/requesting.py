@@ -42,7 +42,7 @@ def request(
     while True:
         try:
             reply = requests.request(method, url, **options)
-        except (requests.RequestException, ValueError) as error:
+        except (OSError, ValueError) as error:
             failure, asked = RequestFailed(_cause(error)), None
             may_pass = is_repeatable and not isinstance(error, ValueError)
         else:
@@ -59,6 +59,8 @@ def request(
 def _cause(error: Exception) -> str:
     if isinstance(error, ValueError):
         return "its address, or a token, is not valid"
+    if not isinstance(error, requests.RequestException):
+        return str(error)  # about a file of certificates
     if isinstance(error, requests.Timeout):
         return "it did not answer in time"
     if isinstance(error, requests.exceptions.SSLError):

@@ -49,3 +49,9 @@ def masked(text: str) -> str:
     for value in secret_values():
         text = text.replace(value, MASK)
     return text
+
+
+def masked_bytes(content: bytes) -> bytes:
+    for value in secret_values():
+        content = content.replace(os.fsencode(value), MASK.encode())
+    return content

@@ -5,11 +5,12 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from perftrail import __version__
 from perftrail.errors import exit_on_user_error, never_fail_to_print
 
-_COMMANDS = {
+COMMANDS = {
     "init": "Write a Snakefile, a commented configuration and the profiles here.",
     "check": "Validate the configuration and this machine or cluster, and list the jobs to come.",
     "run": "Run the workflow, with progress and a closing summary.",
@@ -30,6 +31,10 @@ _COMMANDS = {
 _EXIT_INTERRUPTED, _EXIT_CUT_OFF = 130, 141
 
 
+def module_of(command: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{'importing' if command == 'import' else command}")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     never_fail_to_print()
     words = list(sys.argv[1:] if argv is None else argv)
@@ -38,12 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"perftrail {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, text in _COMMANDS.items():
+    for name, text in COMMANDS.items():
         own = commands.add_parser(name, help=text, description=text)
         if words[:1] == [name]:  # the others' imports would take half a second
-            module = importlib.import_module(
-                f"{__name__}.{'importing' if name == 'import' else name}"
-            )
+            module = module_of(name)
             module.configure(own)
 
     if words[:1] == ["run"] and {"-h", "--help"}.isdisjoint(words):

@@ -1,5 +1,6 @@
 """A private bare copy of a repository, so that the user's own is only ever read."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ _SETTINGS = (
     "http.lowSpeedLimit=1",
     "http.lowSpeedTime=120",
 )
+_SSH = "ssh -o ConnectTimeout=30 -o ServerAliveInterval=30"
 _REFSPECS = [f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags", "remotes")]
 
 
@@ -108,7 +110,16 @@ class Mirror:
             login = login_environment(self.source)
         except Unset as error:
             raise GitError(str(error)) from None
-        return self.run(*command, "--", without_login(self.source), *refs, env=login)
+        env = login | self._ssh_environment()
+        return self.run(*command, "--", without_login(self.source), *refs, env=env)
+
+    def _ssh_environment(self) -> dict[str, str]:
+        """A server that has stalled must not hold the night. The user's own ssh command stays."""
+        is_ssh = is_url(self.source) and not re.match(r"(https?|git|file)://", self.source)
+        if not is_ssh or {"GIT_SSH", "GIT_SSH_COMMAND"} & os.environ.keys():
+            return {}
+        own = self.run("config", "--default=", "--get", "core.sshCommand")
+        return {} if own else {"GIT_SSH_COMMAND": _SSH}
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -53,11 +53,13 @@ def source_at(address: str, config: Config, start: Path, key: str) -> Archive | 
 
 
 def secret_variables(config: Config) -> Iterator[str]:
-    """Those that stand for a login, a webhook or a header."""
+    """Those that stand for a login, a webhook, a header or part of a query."""
     hook, suite = config.publish.webhook, config.suite
-    inputs = (one for entry in config.benchmarks for one in entry.inputs.values())
-    headers = [value for one in inputs for value in one.headers.values()]
-    for text in (config.repo, suite and suite.repo, hook and hook.url, *headers):
+    overrides = (one for entry in config.benchmarks for one in (entry.machines or {}).values())
+    inputs = [one for level in (*config.benchmarks, *overrides) for one in level.inputs.values()]
+    headers = (value for one in inputs for value in one.headers.values())
+    queries = (one.source.partition("?")[2] for one in inputs)
+    for text in (config.repo, suite and suite.repo, hook and hook.url, *headers, *queries):
         yield from variables_in(text or "")
 
 

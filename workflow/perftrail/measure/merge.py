@@ -13,7 +13,7 @@ from perftrail.inputs.shelf import InputShelf
 from perftrail.invocation import Invocation
 from perftrail.measure.case import Recording, describe_case, run_case
 from perftrail.measure.container import entrance
-from perftrail.measure.results import judge, shorten_oversized
+from perftrail.measure.results import judge, tidy_outputs
 from perftrail.measure.watch import Watch
 from perftrail.model.jobs import CaseSpec, MeasureJob
 from perftrail.model.names import Params
@@ -47,7 +47,7 @@ def run_and_merge(
             recording = run_case(spec, case, values, staged, log, watch, way_in.launcher)
         observed = watch.observed(system, staged)
         outcome, results = judge(spec, recording, observed.results, values)
-        shorten_oversized(recording)
+        tidy_outputs(recording)
         if outcome.status.is_failure and not hindrance:
             require_room([staged, invocation.folder.work], f"{log.tail()} {outcome.reason}")
         if outcome.reason:

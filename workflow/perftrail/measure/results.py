@@ -13,6 +13,7 @@ from perftrail.model.names import Params
 from perftrail.model.report import Better, Result, Status
 from perftrail.model.samples import thinned, with_samples
 from perftrail.shell.session import Outcome
+from perftrail.tokens import masked_bytes, secret_values
 
 BUILT_IN = {"wall_time": "s", "user_time": "s", "system_time": "s", "peak_memory": "B"}
 
@@ -42,11 +43,14 @@ def judge(
     return outcome, built_in + list(map(thinned, reported))
 
 
-def shorten_oversized(recording: Recording) -> None:
-    """A file that was refused for its size must not fill the store either."""
+def tidy_outputs(recording: Recording) -> None:
+    """Once they are read. What was refused must not fill the store, nor a secret be published."""
+    has_secrets = bool(secret_values())
     for file in (file for files in (*recording.outputs, recording.warm_ups) for file in files):
         if file.stat().st_size > LARGEST_RESULTS:
             os.truncate(file, _KEPT_OF_OVERSIZED)
+        if has_secrets and (clean := masked_bytes(content := file.read_bytes())) != content:
+            file.write_bytes(clean)
 
 
 def _read(spec: CaseSpec, recording: Recording, values: Params) -> tuple[list[Result], str]:

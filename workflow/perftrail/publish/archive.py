@@ -5,14 +5,15 @@ A run counts once its report is there, so that goes last. One that has it is nev
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from urllib.parse import quote
 
-from perftrail.disk import files_in
+from perftrail.disk import files_in, write_atomically
 from perftrail.folder import Folder
 from perftrail.model.destinations import Archive, Bucket
 from perftrail.model.names import count, digest, file_name
 from perftrail.publish.ledger import share_ledgers
-from perftrail.publish.parcel import Parcel
+from perftrail.publish.parcel import Parcel, Undelivered
 from perftrail.publish.retention import is_raw, old_runs
 from perftrail.publish.vault import Vault, in_parallel, open_vault
 from perftrail.store.read import listing
@@ -26,7 +27,15 @@ Runs = dict[str, list[str]]
 
 
 def send(archive: Archive, parcel: Parcel) -> str:
-    return fill(open_vault(archive), archive, parcel)[0]
+    path, used = Path(archive.path), parcel.folder.results / ".archives" / digest(archive.path)
+    vault = open_vault(archive)
+    if used.exists() and not any(path.parent.iterdir()):
+        raise Undelivered(
+            f"it has gone, and {path.parent} is empty. Mount that, or make the folder"
+        )
+    told, _ = fill(vault, archive, parcel)
+    write_atomically(used, archive.path)
+    return told
 
 
 def fill(vault: Vault, place: Archive | Bucket, parcel: Parcel) -> tuple[str, Runs]:

@@ -11,6 +11,7 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from perftrail.boto import FAULTS, s3_client
+from perftrail.disk import write_atomically
 from perftrail.model.destinations import Bucket
 from perftrail.publish.parcel import Undelivered
 from perftrail.publish.vault import Vault
@@ -62,9 +63,9 @@ class BucketVault(Vault):
                 self._put(source, request)
 
     def get(self, name: str, target: Path) -> None:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with _explained(), target.open("wb") as file:
-            file.writelines(self._client.get_object(**self._place(name))["Body"].iter_chunks(2**20))
+        with _explained():
+            body = self._client.get_object(**self._place(name))["Body"]
+            write_atomically(target, body.iter_chunks(2**20))
 
     def delete(self, name: str) -> None:
         with _explained():

@@ -37,7 +37,9 @@ class Ledger:
             if isinstance(place, Archive | Bucket):
                 with suppress(Undelivered, OSError):
                     name = self._page.relative_to(parcel.folder.results)
-                    open_vault(place).put(f"{file_name(parcel.project)}/{name}", self._page)
+                    # It replaces what a job beside this one may have sent of the page.
+                    vault = open_vault(place)
+                    vault.put(f"{file_name(parcel.project)}/{name}", self._page, replaces=True)
 
     def __contains__(self, key: str) -> bool:
         return key in self._keys

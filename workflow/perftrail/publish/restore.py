@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from perftrail.disk import remove_tree
@@ -14,6 +15,7 @@ from perftrail.publish.ledger import fetch_ledgers
 from perftrail.publish.parcel import Undelivered
 from perftrail.publish.vault import Vault, in_parallel, open_vault
 from perftrail.store.read import DamagedReport, listing, load_report
+from perftrail.store.write import REPORT
 
 
 class Unrestored(UserError):
@@ -40,9 +42,9 @@ def restore(
             return Restored(0, 0, [])
         there = runs_in(vault.files(f"{home}runs"))
         known = there.keys() & {run.path for run in listing(folder)}
-        damaged = fetch_runs(vault, f"{home}runs", there, folder)
-        fetch_ledgers(vault, folder, home)
+        fetch_ledgers(vault, folder, home)  # first, so that no part of a store is without them
         _fetch_change_memory(vault, folder, home)
+        damaged = fetch_runs(vault, f"{home}runs", there, folder)
     except (Undelivered, OSError) as error:
         raise Unrestored(
             f"cannot restore from {source.title}: {str(error).rstrip('.')}. "
@@ -66,8 +68,7 @@ def fetch_runs(vault: Vault, below: str, runs: Runs, folder: Folder) -> list[str
         except UserError as error:
             raise UserError(str(error).replace(str(staged), f"{below}/{run}")) from None
         else:
-            (folder.runs / run).parent.mkdir(parents=True, exist_ok=True)
-            staged.rename(folder.runs / run)
+            _move(staged, folder.runs / run, runs[run])
 
     try:
         in_parallel(fetch, sorted(runs.keys() - {run.path for run in listing(folder)}))
@@ -76,6 +77,18 @@ def fetch_runs(vault: Vault, below: str, runs: Runs, folder: Folder) -> list[str
         with suppress(OSError):
             folder.incoming.rmdir()
     return sorted(damaged)
+
+
+def _move(staged: Path, place: Path, names: list[str]) -> None:
+    """A folder that is there has lost its report."""
+    if not place.exists():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        staged.rename(place)
+        return
+    for name in sorted(names, key=lambda name: name == REPORT):
+        if not (place / name).exists():
+            (place / name).parent.mkdir(parents=True, exist_ok=True)
+            (staged / name).rename(place / name)
 
 
 def _home(

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from perftrail.disk import files_in
+from perftrail.disk import files_in, write_atomically
 from perftrail.model.destinations import Archive, Bucket
 from perftrail.publish.parcel import Undelivered
 
@@ -65,8 +65,8 @@ class FolderVault(Vault):
                 draft.unlink(missing_ok=True)
 
     def get(self, name: str, target: Path) -> None:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(self._root / name, target)
+        with (self._root / name).open("rb") as file:
+            write_atomically(target, iter(lambda: file.read(2**20), b""))
 
     def delete(self, name: str) -> None:
         (self._root / name).unlink(missing_ok=True)

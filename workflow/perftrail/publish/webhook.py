@@ -35,7 +35,7 @@ def send(webhook: Webhook, parcel: Parcel) -> str:
             messages[_MOST_MESSAGES:] = [Message(f"{text} {words.link('Overview', 'index')}", keys)]
         for message in messages:
             try:
-                request("POST", url, json={"text": message.text})
+                request("POST", url, json={"text": message.text}, is_repeatable=False)
             except RequestFailed as error:
                 raise Undelivered(str(error)) from None
             ledger.add(message.keys)
@@ -103,8 +103,8 @@ def _line(change: Change, words: _Words) -> str:
 def _of_new_cases(parcel: Parcel, ledger: Ledger, words: _Words) -> Iterator[Message]:
     """A case that has never worked is no change, but it is news."""
     cases: dict[str, list[Entry]] = {}
-    for entry in read_index(parcel.folder).newest.values():
-        if parcel.lineage.branch in (None, entry.branch):
+    for entry in sorted(read_index(parcel.folder).entries, key=lambda one: one.measured_at):
+        if entry.purpose.is_regular and parcel.lineage.branch in (None, entry.branch):
             cases.setdefault(f"case-{digest(entry.key[1:])}", []).append(entry)
     failing = {
         key: its[-1]

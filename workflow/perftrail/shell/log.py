@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 from typing import Self
 
-from perftrail.tokens import MASK, masked, secret_values
+from perftrail.tokens import masked, masked_bytes, secret_values
 
 KEPT_BYTES = 5_000_000
 """At each end. What lies between is cut."""
@@ -63,17 +63,14 @@ class Log:
                 ctypes.CDLL(None).fallocate(self.fileno(), _PUNCH_HOLE, *span)
 
     def _tidy(self) -> None:
-        excess, secrets = self._excess, secret_values()
-        if excess <= 0 and not secrets:
+        if (excess := self._excess) <= 0 and not secret_values():
             return
         content = original = os.pread(self.fileno(), 2 * KEPT_BYTES, 0)
         if excess > 0:
             end = os.pread(self.fileno(), KEPT_BYTES, KEPT_BYTES + excess)
             cut = f"\n{_NOTE}{excess:,} bytes were cut here\n"
             content = content[:KEPT_BYTES] + cut.encode() + end
-        for secret in secrets:
-            content = content.replace(os.fsencode(secret), MASK.encode())
-        if content != original:
+        if (content := masked_bytes(content)) != original:
             self._file.truncate(0)
             self._file.write(content)
 
