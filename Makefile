@@ -16,7 +16,7 @@ test-slow: $(VENV)/installed-dev
 		$(BIN)/pytest -n 3 --dist loadfile -m slow
 
 test-faults: $(VENV)/installed-dev
-	PERFTRAIL_KILLS=100 $(BIN)/pytest -n 2 tests/end_to_end/test_faults.py
+	PERFTRAIL_KILLS=120 $(BIN)/pytest -n 2 tests/end_to_end/test_faults.py
 
 test-gpu: $(VENV)/installed-dev
 	PERFTRAIL_NO_SKIPS=1 $(BIN)/pytest -m gpu

@@ -1,6 +1,6 @@
 """After any fault the same command, with no manual step, ends as an undisturbed run does.
 
-PERFTRAIL_KILLS sets how many times a night is interrupted. `make test-faults` asks for 100.
+PERFTRAIL_KILLS sets how many times a night is interrupted. `make test-faults` asks for 120.
 """
 
 import json
