@@ -5,7 +5,7 @@ from pathlib import Path
 
 from perftrail.config import Config, load_config
 from perftrail.config.document import parse_yaml
-from perftrail.config.values import parse_duration, parse_share
+from perftrail.config.values import parse_share, positive_duration
 from perftrail.errors import UserError, suggest
 from perftrail.folder import Folder
 from perftrail.formats import registry
@@ -45,11 +45,9 @@ def share(text: str) -> float:
 
 def duration(text: str) -> float:
     try:
-        if not (seconds := parse_duration(text)):
-            raise ValueError("must be longer than zero.")
+        return positive_duration(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-    return seconds
 
 
 def positive(text: str) -> int:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from perftrail.compare.rows import FAILED, NEW, REMOVED, SKIPPED, Answer, Row
 from perftrail.compare.words import interval
 from perftrail.model.comparison import Side, Verdict
-from perftrail.model.names import printable
+from perftrail.model.names import count, printable
 from perftrail.model.units import format_value
 from perftrail.tables import aligned, in_markdown, inert
 
@@ -87,5 +87,5 @@ def _why(row: Row) -> str:
     one = row.difference
     within = f"within {100 * one.tolerance:.3g}%" if row.word == Verdict.SAME else ""
     is_weighed = one.before is not None and one.after is not None
-    rounds = f"{one.rounds:,} round{'s' * (one.rounds != 1)}" if is_weighed else ""
+    rounds = count(one.rounds, "round") if is_weighed else ""
     return ", ".join(filter(None, (within, rounds, row.reason)))

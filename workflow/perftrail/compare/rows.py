@@ -56,9 +56,8 @@ class Answer:
 def row_of(series: SeriesKey, span: Span) -> Row:
     compared = span.reading.compared
     status = _status(span, *compared.showings[span.at : span.at + 2])
-    reason = (
-        ": ".join(filter(None, (problem_of(span), compared.reason))) if problem_of(span) else ""
-    )
+    problem = problem_of(span)
+    reason = ": ".join(filter(None, (problem, compared.reason))) if problem else ""
     if status == "ok" and span.difference.verdict is Verdict.UNKNOWN:
         reason = "the budget ended first" if compared.unfinished else "too noisy to tell"
     names = compared.benchmark, compared.params, compared.metric, series.machine, series.variant

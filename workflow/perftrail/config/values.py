@@ -76,7 +76,7 @@ def parse_duration(value: object) -> float:
     return seconds
 
 
-def _positive_duration(value: object) -> float:
+def positive_duration(value: object) -> float:
     if (seconds := parse_duration(value)) <= 0:
         raise ValueError("must be longer than zero.")
     return seconds
@@ -113,7 +113,7 @@ def _select(value: object) -> Select:
     if method == "delay":
         parse_duration(argument)
     if method == "every":
-        _positive_duration(argument)
+        positive_duration(argument)
     if method == "adaptive" and not re.fullmatch(r"([1-9][0-9]{0,8})?", argument):
         raise ValueError(f"'{argument}' is not a number of commits. Write it like adaptive=32.")
     return Select(method, argument)
@@ -233,7 +233,7 @@ Pattern = Annotated[Text, AfterValidator(_pattern)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_not_a_truth_value)]
 Positive = Annotated[int, Field(ge=1), BeforeValidator(_not_a_truth_value)]
 Duration = Annotated[
-    float, PlainValidator(_positive_duration), WithJsonSchema({"type": ["string", "number"]})
+    float, PlainValidator(positive_duration), WithJsonSchema({"type": ["string", "number"]})
 ]
 Share = Annotated[
     float, PlainValidator(parse_share), WithJsonSchema({"type": ["string", "number"]})

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable
 from pathlib import Path
 
-from perftrail.disk import write_atomically
+from perftrail.disk import write_if_changed
 from perftrail.history.table import inert
 from perftrail.model.names import as_words, file_name, label, params_json
 from perftrail.model.report import BUILT_IN_METRICS, Report, Result
@@ -29,9 +29,7 @@ def write_summaries(reports: Iterable[Report], folder: Path) -> list[str]:
         if name := summary_file(report):
             sweeps.setdefault(name, {})[params_json(report.case.params)] = report
     for name, cases in sweeps.items():
-        content, path = _summary(list(cases.values())).encode(), folder / name
-        if not path.exists() or path.read_bytes() != content:
-            write_atomically(path, content)
+        write_if_changed(folder / name, _summary(list(cases.values())).encode())
     return list(sweeps)
 
 
