@@ -66,3 +66,9 @@ def remove_tree(path: Path) -> None:
                 if not folder.is_symlink():
                     folder.chmod(stat.S_IRWXU)
         shutil.rmtree(path)
+
+
+def remove_with_empty_parent(path: Path) -> None:
+    remove_tree(path)
+    with contextlib.suppress(OSError):  # it holds more
+        path.parent.rmdir()

@@ -1,11 +1,10 @@
 """Storing imported runs: all of them, or none."""
 
-import contextlib
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from perftrail.disk import remove_tree
+from perftrail.disk import remove_tree, remove_with_empty_parent
 from perftrail.folder import Folder
 from perftrail.importing.run import FoundRun
 from perftrail.model.report import Report
@@ -25,14 +24,10 @@ def store_all(runs: Sequence[tuple[FoundRun, Report]], source: str, folder: Fold
             stored.append((stage / str(number)).rename(place))
     except BaseException:
         for place in stored:
-            remove_tree(place)
-            with contextlib.suppress(OSError):
-                place.parent.rmdir()
+            remove_with_empty_parent(place)
         raise
     finally:
-        remove_tree(stage)
-        with contextlib.suppress(OSError):
-            folder.incoming.rmdir()
+        remove_with_empty_parent(stage)
 
 
 def _stage(run: FoundRun, report: Report, source: str, staged: Path) -> None:

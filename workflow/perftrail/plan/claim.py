@@ -2,13 +2,13 @@
 
 import os
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
 from perftrail import locks
 from perftrail.cluster import slurm
-from perftrail.disk import remove_tree
+from perftrail.disk import remove_tree, remove_with_empty_parent
 from perftrail.errors import BusyError, UserError, warn
 from perftrail.folder import Folder
 from perftrail.invocation import ID_GLOB, Invocation
@@ -73,9 +73,7 @@ def enter(invocation: Invocation) -> IO[str]:
 
 
 def leave(invocation: Invocation) -> None:
-    remove_tree(invocation.incoming)
-    with suppress(OSError):  # another invocation has runs there
-        invocation.folder.incoming.rmdir()
+    remove_with_empty_parent(invocation.incoming)
 
 
 def _lives(folder: Folder, path: Path) -> bool:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from perftrail.disk import remove_tree
+from perftrail.disk import remove_with_empty_parent
 from perftrail.errors import EXIT_WORK_LEFT, UserError, suggest
 from perftrail.folder import Folder
 from perftrail.model.destinations import Archive, Bucket
@@ -73,9 +73,7 @@ def fetch_runs(vault: Vault, below: str, runs: Runs, folder: Folder) -> list[str
     try:
         in_parallel(fetch, sorted(runs.keys() - {run.path for run in listing(folder)}))
     finally:
-        remove_tree(stage)
-        with suppress(OSError):
-            folder.incoming.rmdir()
+        remove_with_empty_parent(stage)
     return sorted(damaged)
 
 
