@@ -9,7 +9,7 @@ from perftrail.config import load_config
 from perftrail.disk import remove_tree
 from perftrail.formats import measured
 from perftrail.history.trail import read_cases
-from perftrail.model.report import Status
+from perftrail.model.report import Commit, Status
 from perftrail.plan import survey
 from perftrail.store.write import run_folder, run_id, store_runs
 from tests.helpers import START, entry, run
@@ -25,37 +25,69 @@ def level(value, count):
 class Story:
     """The entry `bench` reports `t`, in seconds."""
 
+    _template = None
+    """A real report, which each run is a copy of. It is measured once, to save time."""
+
     def __init__(self, project):
         self.project, self.commits, self.runs = project, [], []
-        self._template = project.one_run("true")
-        remove_tree(project.folder.runs)
+        self.branch, self.line, self._known, self._nights = "main", [], {}, 0
+        if Story._template:
+            project.repo.commit()
+            project.configure(benchmarks=[entry("true")])
+        else:
+            Story._template = project.one_run("true")
+            remove_tree(project.folder.runs)
 
     def configure(self, **keys):
         self.project.configure(**{"benchmarks": [entry()]} | keys)
 
-    def add(self, values, *, commit=None, every=1, unit="s", system=None, **fields):
-        """A run for each value, on a new commit unless one is given.
+    def add(self, values, *, commit=None, every=1, together=False, **fields):
+        """A run for each value, on a new commit unless one is given, and each on its own night.
 
         A value may be a list of samples, a status of the run, or a mapping from names to either.
+        `together` measures them in one night, and so the newest first.
         """
-        for value in values:
-            if not commit:
-                self.commits += self._commit(every)
-            self._store(value, commit or self.commits[-1], unit, system or {}, fields)
+        new = [] if commit else self.commit(every * len(values))
+        pairs = list(zip(values, new[every - 1 :: every] or [commit] * len(values), strict=True))
+        for at, (value, its) in enumerate(reversed(pairs) if together else pairs):
+            self._nights += not (together and at)
+            self._store(value, its, **fields)
         return self
 
-    def _commit(self, count):
+    def commit(self, count, parent=None, subjects=None):
         """Through fast-import: `git commit` would take most of a test's time."""
-        repo = self.project.repo
+        first, repo = len(self.commits), self.project.repo
+        subjects = subjects or [f"story {n}" for n in range(first, first + count)]
+        start, ref = parent or f"refs/heads/{self.branch}^0", f"refs/heads/{self.branch}"
         stream = "".join(
-            f"commit refs/heads/main\ncommitter t <t@example.invalid> {1767268800 + n} +0000\n"
-            f"data <<END\nstory {n}\nEND\n{'from refs/heads/main^0' * (n == len(self.commits))}\n"
-            for n in range(len(self.commits), len(self.commits) + count)
+            f"commit {ref}\ncommitter t <t@example.invalid> {1767268800 + n} +0000\n"
+            f"data <<END\n{subject}\nEND\n{f'from {start}' * (n == first)}\n"
+            for n, subject in enumerate(subjects, first)
         )
-        run(["git", "fast-import", "--quiet"], repo.path, input=stream)
-        return repo.git("rev-list", "--reverse", f"-{count}", "main").split()
+        run(["git", "fast-import", "--quiet", "--force"], repo.path, input=stream)
+        self.line = repo.git("rev-list", "--reverse", self.branch).split()
+        for generation, (name, subject) in enumerate(
+            zip(self.line[-count:], subjects, strict=True), len(self.line) - count + 1
+        ):
+            time = START + timedelta(seconds=len(self.commits))
+            self._known[name] = Commit(name, time, subject, "t", generation)
+            self.commits.append(name)
+        return self.line[-count:]
 
-    def _store(self, value, commit, unit, system, fields):
+    def rebase(self, count, *, squash=False):
+        """The newest commits go on top of a new one. None of them is measured."""
+        subjects = ["squashed"] if squash else [self._known[c].subject for c in self.line[-count:]]
+        self.commit(
+            1 + len(subjects), self.line[-count - 1], [f"upstream {len(self.commits)}", *subjects]
+        )
+        return self
+
+    def rename_branch(self, name):
+        self.project.repo.git("branch", "--move", self.branch, name)
+        self.branch = name
+        return self
+
+    def _store(self, value, commit, unit="s", system=None, **fields):
         template, number = self._template, len(self.runs)
         status = Status(value) if isinstance(value, str) else Status.OK
         named = value if isinstance(value, dict) else {} if isinstance(value, str) else {"t": value}
@@ -63,19 +95,17 @@ class Story:
         for name, one in named.items():
             samples = one if isinstance(one, list) else [] if isinstance(one, str) else [one]
             results.append(measured(name, "value", unit, samples))
-        place = self.commits.index(commit)
-        report = replace(
-            template,
-            commit=replace(
-                template.commit, hash=commit, subject=f"story {place}", generation=2 + place
-            ),
-            measured_at=START + timedelta(days=number),
-            status=status,
-            results=tuple(results),
-            system=replace(template.system, **system),
-            **{key: one(template) if callable(one) else one for key, one in fields.items()},
-        )
-        night = f"night{number:03}"
+        usual = {
+            "commit": self._known[commit],
+            "branch": self.branch,
+            "measured_at": START + timedelta(days=self._nights, seconds=number),
+            "build": replace(template.build, key=commit, commit=commit),
+            "status": status,
+            "results": tuple(results),
+            "system": replace(template.system, **system or {}),
+        }
+        own = {key: one(template) if callable(one) else one for key, one in fields.items()}
+        report, night = replace(template, **usual | own), f"night{self._nights:03}"
         report = replace(report, run_id=run_id(night, report.key))
         staged = self.project.folder.incoming / night
         staged.mkdir(parents=True)
@@ -87,7 +117,8 @@ class Story:
         folder = self.project.folder
         lineage = survey(load_config(folder.root), folder).lineage
         write_changes(find_changes(read_cases(folder, lineage), lineage, folder), folder)
-        return sorted(json.loads(folder.changes.read_text()), key=lambda one: one["after_run"])
+        found = json.loads(folder.changes.read_text())
+        return sorted(found, key=lambda c: (self.commits.index(c["after_commit"]), c["after_run"]))
 
     def outline(self):
         """Each change as the number of its first commit, its kind and its state."""

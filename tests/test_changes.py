@@ -1,9 +1,5 @@
-from dataclasses import replace
-
 import pytest
 
-from perftrail.model.report import Flag, Image, Suite
-from perftrail.plots.chart import chart_of
 from tests.helpers import entry
 from tests.story import level
 
@@ -45,79 +41,11 @@ def test_only_a_full_recovery_counts_and_every_step_is_shown(story):
     assert (len(story.outline()), states) == (4, ["detected", "recovered"])
 
 
-def definition(template):
-    return replace(template.case, definition="other")
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "named"),
-    [
-        (
-            {"system": {"gpu_driver": "550"}},
-            {"system": {"gpu_driver": "570"}},
-            "GPU driver 550 -> 570",
-        ),
-        ({"system": {"kernel": "6.1"}}, {"system": {"kernel": "6.8"}}, "kernel 6.1 -> 6.8"),
-        ({}, {"image": Image("a.sif", "sha256:2")}, "image"),
-        (
-            {"suite": Suite("s", "main", "a" * 40)},
-            {"suite": Suite("s", "main", "b" * 40)},
-            "suite revision aaaaaaaa -> bbbbbbbb",
-        ),
-        ({}, {"case": definition}, "benchmark definition"),
-        ({}, {"flags": (Flag.THROTTLED,)}, "the GPU was throttled"),
-    ],
-)
-def test_a_step_that_comes_with_another_environment_blames_no_commit(story, old, new, named):
-    (change,) = story.add(level(1, 5), **old).add(level(2, 3), **new).changes()
-    assert (change["state"], change["environment"], change["culprit"]) == (
-        "environment",
-        [named],
-        None,
-    )
-    assert named in change["reason"]
-
-
-def test_an_environment_that_changed_at_another_time_or_all_the_time_excuses_nothing(story):
-    for at, value in enumerate(level(1, 8) + level(2, 4)):
-        flags = (Flag.THROTTLED,) if at == 8 else ()
-        story.add([value], system={"kernel": str(at % 2), "gpu_driver": str(at > 5)}, flags=flags)
-    assert story.outline() == [(8, "regression", "detected")]
-
-
-def test_the_same_commit_is_not_blamed_for_getting_slower_and_a_boundary_is_marked(story):
-    story.add(level(1, 3)).add(level(1, 3), system={"kernel": "new"})
-    story.add(level(2, 3), commit=story.commits[-1], system={"kernel": "new"})
-    (change,) = story.changes()
-    assert (change["state"], change["candidates"]) == ("environment", [])
-    assert chart_of(story.project.trail().series[0]).boundaries == [3]
-
-
-def test_runs_on_different_hardware_are_never_compared(story):
-    story.add(level(1, 6), system={"cpu": "old"}).add(level(3, 6), system={"cpu": "new"})
-    assert story.outline() == []
-    for _ in range(3):
-        story.add([2], system={"cpu": "old"}).add([6], system={"cpu": "new"})
-    assert [kind for _, kind, _ in story.outline()] == ["regression"]
-
-
 def test_what_starts_failing_is_reported_once_and_a_lone_failure_is_forgotten(story):
     fine = {"a": 1, "b": 1}
     story.add([fine, "build_failed", fine, "failed", "timeout", fine, {"a": 1, "b": "failed"}])
     assert story.outline() == [(3, "failure", "recovered"), (6, "failure", "detected")]
     assert [change["benchmark"] for change in story.changes()] == ["bench", "bench/b"]
-
-
-def test_changes_of_one_range_are_grouped_and_the_worst_group_is_first(story, cli):
-    story.add(
-        [{"a": 1, "b": 1, "c": 1}] * 4
-        + [{"a": 2, "b": 2, "c": 1}] * 4
-        + [{"a": 2, "b": 2, "c": 9}] * 4
-    )
-    a, b, c = story.changes()
-    assert a["group"] == b["group"] != c["group"]
-    told = cli("status").partition("Regressed\n")[2].partition("\n\n")[0].splitlines()
-    assert [line.split()[0] for line in told] == ["At", c["id"], "At", a["id"], b["id"]]
 
 
 def test_a_change_keeps_its_id_when_a_backfill_narrows_it(story):
@@ -156,6 +84,52 @@ def test_dismissing_a_spike_does_not_dismiss_the_step_that_follows(story, cli):
     assert story.add([1, 1, *level(2, 5)]).outline() == [(28, "regression", "detected")]
 
 
+def test_a_failure_that_was_accepted_excuses_no_later_one(story, cli):
+    story.add([1, 1, "failed", "failed"])
+    cli("ack", "all")
+    assert story.add([1, "failed"]).outline() == [
+        (2, "failure", "acknowledged"),
+        (5, "failure", "detected"),
+    ]
+
+
+@pytest.mark.parametrize("forgets", [False, True])
+def test_ids_and_decisions_survive_renaming_the_branch(story, cli, project, forgets):
+    story.add([{"a": value, "b": value} for value in level(1, 4) + level(2, 3)])
+    cli("ack", story.changes()[0]["id"], "--note", "ours")
+    before = [(c["id"], c["group"], c["state"], c["note"]) for c in story.changes()]
+    if forgets:
+        project.folder.change_memory.unlink()
+    story.rename_branch("trunk").add([{"a": 2, "b": 2}])
+    assert [(c["id"], c["group"], c["state"], c["note"]) for c in story.changes()] == before
+    assert {change["branch"] for change in story.changes()} == {"trunk"}
+
+
+@pytest.mark.parametrize("how", ["tip measured", "all measured", "squashed"])
+def test_a_decision_survives_a_rebase(story, cli, how):
+    (change,) = story.add(level(1, 6) + level(2, 2)).changes()
+    cli("ack", change["id"])
+    story.rebase(4, squash=how == "squashed")
+    for commit, value in zip(story.line[-4:], [1, 1, 2, 2], strict=True):
+        if how == "all measured" or commit == story.line[-1]:
+            story.add([value], commit=commit)
+    (kept,) = story.add([2]).changes()
+    assert (kept["id"], kept["state"]) == (change["id"], "acknowledged")
+
+
+def test_a_culprit_follows_its_commit_through_a_rebase_and_upstream_is_a_candidate(story):
+    story.add(level(1, 5) + level(2, 3)).rebase(4).add([6], commit=story.line[-1]).add([6])
+    first, second = story.changes()
+    assert first["culprit"] == story.line[7]
+    assert second["candidates"] == story.line[5:10]
+
+
+def test_commits_that_were_dropped_or_never_merged_are_no_reference(story, repo):
+    story.add(level(2, 4) + level(1, 3), together=True)
+    repo.git("reset", "--quiet", "--soft", story.line[3])
+    assert story.add(level(2, 2)).changes() == []
+
+
 def test_a_run_can_be_excluded_and_series_muted_or_given_a_minimum_effect(story, cli):
     story.add(
         [{"a": 1, "b": 1, "c": 1}] * 5
@@ -192,13 +166,13 @@ def test_a_mistake_in_the_triage_file_is_named(project, repo, cli, content, mess
     assert message in cli("check", expect=2)
 
 
-def test_only_watched_series_are_judged(story):
+def test_what_is_watched_and_which_way_follows_todays_configuration(story):
+    story.add([{"a": 1, "b": 1}] * 4 + [{"a": 2, "b": 2}] * 3)
     story.configure(benchmarks=[entry(watch="a")])
-    story.add(
-        [{"a": 1, "b": 1}] * 4 + [{"a": 2, "b": 2}] * 3,
-        case=lambda t: replace(t.case, watch=("a",)),
-    )
     assert [change["benchmark"] for change in story.changes()] == ["bench/a"]
+    story.configure(benchmarks=[entry(better={"a": "higher"})])
+    kinds = {change["benchmark"]: change["kind"] for change in story.changes()}
+    assert kinds == {"bench/a": "improvement", "bench/b": "regression"}
 
 
 def test_a_second_regression_does_not_hide_in_one_that_was_just_accepted(story, cli):

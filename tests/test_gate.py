@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from perftrail.model.report import Purpose
 from tests.helpers import entry, writes
 from tests.story import level
 
@@ -40,21 +41,173 @@ def test_an_open_regression_fails_until_it_is_settled_and_a_suspected_one_cannot
     gate(0)
 
 
-def test_what_failed_or_is_missing_never_passes(story, gate, repo):
+def test_what_failed_or_was_not_measured_never_passes(story, gate, repo):
     assert "has not been measured" in gate(3)[0][2]
-    story.add([{"a": 1, "b": 1}, {"a": 1, "c": 1}])
-    assert [row[:2] for row in gate(3)] == [
+    story.add([{"a": 1}])
+    for bad in ("build_failed", {"a": 1, "d": "failed"}, "skipped"):
+        story.add([bad])
+        gate(3)
+    story.add([{"a": 1, "d": 1}] * 2)
+    gate(0)
+    repo.commit()
+    assert "has not been measured at" in gate(3)[0][2]
+
+
+@pytest.mark.parametrize(
+    ("values", "code"),
+    [
+        (level(1, 6) + level(100, 3) + level(20, 3), 1),
+        (level(1, 6) + level(2, 3) + level(1.2, 3), 1),
+        (level(1, 6) + level(100, 3) + level(20, 3) + level(1, 1), 0),
+        (level(1, 4) + level(2, 4) + level(6, 4) + level(3, 4), 1),
+        (level(4, 4) + level(1, 4) + level(2, 4), 1),
+        ([1, 100, 20], 3),
+        ([1, 2], 3),
+        ([1, *level(10, 30)], 3),
+        ([*level(1, 2), *level(10, 4)], 1),
+        ([1, 1.02], 0),
+        ([10, *level(1, 5)], 0),
+        ([1, 5, 1, 1.01, 3, 0.99, 1, 2], 3),
+        ([1.19**at for at in range(6)], 3),
+    ],
+)
+def test_todays_level_is_held_against_the_last_good_one(story, gate, values, code):
+    story.add(values)
+    gate(code)
+
+
+def test_a_partial_fix_shows_what_is_left(story, cli):
+    story.add([1] * 4 + [100] * 3 + [20] * 3)
+    assert "1.00 s -> 20.0 s (+1,900%)" in cli("gate", expect=1)
+    assert "1.00 s -> 100 s (+9,900%), now 20.0 s" in cli("status")
+
+
+def test_an_older_commit_is_judged_as_things_stood_then(story, gate):
+    story.add(level(1, 5) + level(2, 3) + level(1, 3))
+    for at, code in ((4, 0), (5, 1), (7, 1), (8, 0)):
+        gate(code, "--commit", story.commits[at])
+
+
+def test_an_accepted_step_neither_hides_nor_revives_an_earlier_one(story, gate, cli):
+    _, second = story.add(level(1, 4) + level(2, 4) + level(6, 4)).changes()
+    cli("ack", second["id"])
+    gate(1)
+    story.add(level(2, 3))  # the accepted one is undone
+    gate(1)
+    story.add(level(1, 3))
+    gate(0)
+
+
+@pytest.mark.parametrize("count", [2, 7])
+@pytest.mark.parametrize("squash", [False, True])
+def test_a_rebase_clears_no_regression(story, gate, count, squash):
+    story.add(level(1, 5) + level(10, 2)).rebase(count, squash=squash)
+    story.add([10], commit=story.line[-1]).add([10])
+    gate(1)
+
+
+def test_nor_one_that_only_takes_back_a_rewritten_improvement(story, gate):
+    story.add(level(2, 4) + level(1, 4)).rebase(4).add([2], commit=story.line[-1])
+    gate(3)
+
+
+def test_a_new_unit_cannot_be_compared_until_it_is_accepted(story, gate, cli):
+    story.add(level(10, 3), unit="ms").add(level(20, 6), unit="ops/s")
+    assert "its unit has changed" in gate(3)[0][2]
+    assert "in a new unit" in cli("ack", "all")
+    gate(0)
+
+
+def test_a_unit_that_comes_back_is_compared_again(story, gate):
+    story.add(level(1, 4)).add([5], unit="B").add(level(3, 2))
+    gate(1)
+
+
+def test_a_result_that_is_gone_is_missed_until_that_is_accepted(story, gate, cli):
+    story.add([{"a": 1, "b": 1}] * 3 + [{"a": 1}] * 9 + [{"a": 1, "c": 1}])
+    rows = gate(3)
+    assert [row[:2] for row in rows] == [
         ("unknown", "bench/b"),
         ("new", "bench/c"),
         ("ok", "bench/a"),
     ]
-    for bad in ("build_failed", {"a": 1, "c": 1, "d": "failed"}, "skipped"):
-        story.add([bad])
-        gate(3)
-    story.add([{"a": 1}] * 2)
+    assert rows[0][2].startswith(f"is no longer reported, at {story.commits[3][:8]}")
+    cli("ack", "all")
+    assert ("removed", "bench/b", "is no longer reported") in gate(0)
+
+
+def test_a_time_of_zero_is_a_failure_and_no_reference(story, gate):
+    story.add([*level(1, 6), 0, 0])
+    assert "reports a time of zero" in gate(3)[0][2]
+    story.add(level(1, 2))
     gate(0)
-    repo.commit()
-    assert "has not been measured at" in gate(3)[0][2]
+    assert story.outline() == [(6, "failure", "recovered")]
+
+
+def test_a_coarse_timer_and_a_count_may_be_zero(story, gate):
+    story.add([0.001, 0] * 5)
+    gate(0)
+    story.add([3, 3, 3, 0, 0], unit="B")
+    assert "failure" not in {kind for _, kind, _ in story.outline()}
+
+
+def test_what_is_no_longer_configured_passes_and_says_so(story, gate, project):
+    story.add(level(1, 5) + level(10, 2)).configure(benchmarks=[entry(name="other")])
+    project.work()
+    assert gate(0) == [
+        ("new", "other", "has no earlier result"),
+        ("removed", "bench/t", "no longer configured"),
+    ]
+    assert [change["open"] for change in story.changes()] == [False]
+
+
+def test_a_repository_that_is_out_of_reach_may_have_anything(story, gate, repo, cli):
+    story.add(level(1, 4))
+    gate(0)
+    repo.path.rename(repo.path.with_name("away"))
+    assert "cannot be read" in cli("gate", expect=3)
+    cli("gate", "--commit", story.commits[-1])
+
+
+def test_a_detached_head_is_what_is_measured_and_judged(lab, project, repo, cli):
+    lab.add([10] * 4).measure(0, 1, 2, 3).add([30], branch="main")
+    repo.git("checkout", "--quiet", "--force", "--detach")
+    repo.git("branch", "--force", "main", lab.commits[3])
+    (report,) = project.work()
+    assert (report.commit.hash, report.branch) == (lab.commits[4], "HEAD")
+    assert json.loads(cli("gate", "--json", expect=3))["commit"] == lab.commits[4]
+    cli("gate", "--config", "branch=main")
+    repo.git("checkout", "--quiet", "--detach", "main")
+    assert project.plan().lineage.branch == "main"
+
+
+def test_a_commit_on_no_branch_is_held_against_its_own_ancestors(lab, repo, gate):
+    lab.add([10] * 4).measure(0, 1, 2, 3).add([30]).measure(4)
+    repo.git("update-ref", "refs/pull/1/head", lab.commits[4])
+    repo.git("update-ref", "refs/heads/main", lab.commits[3])
+    lab.add([30, 30]).measure(5, 6)
+    assert gate(3, "--commit", "refs/pull/1/head")[0][2].startswith("suspected at")
+
+
+@pytest.mark.parametrize(("old", "named"), [(None, "unnamed"), ("An Older CPU", "An Older CPU")])
+def test_other_hardware_excuses_nothing_until_an_older_commit_is_measured_on_it(
+    story, gate, old, named
+):
+    imported = {"purpose": Purpose.IMPORTED, "system": {"cpu": old, "architecture": ""}}
+    story.add(level(1, 5), **imported).add(level(3, 4), system={"cpu": "new"})
+    assert f"hardware {named} -> new" in gate(3)[0][2]
+    story.add([3], commit=story.commits[4], system={"cpu": "new"})
+    gate(0)
+    assert [state for *_, state in story.outline()] == ["environment"]
+
+
+def test_faster_hardware_passes_but_mends_no_regression(story, gate):
+    story.add(level(2, 4)).add([1], system={"cpu": "fast"})
+    assert "on this hardware, fast" in gate(0)[0][2]
+    story.add(level(1, 3) + level(2, 3), system={"cpu": "fast"})
+    gate(1)
+    story.add(level(1, 3), system={"cpu": "faster"})
+    assert "on other hardware" in gate(3)[0][2]
 
 
 def test_slow_creep_is_caught_against_a_pinned_release(story, gate):
@@ -125,6 +278,26 @@ def test_a_baseline_that_is_absent_or_fits_nothing_cannot_tell(
     assert gate(3)[0][:2] == ("unknown", "baseline b.yaml")
 
 
+@pytest.mark.parametrize(
+    "wrong", ["benchmark: bench/t, machine: Default", "benchmark: bnch/t", "benchmark: bench/tt"]
+)
+def test_an_item_that_fits_nothing_cannot_tell(story, gate, limit, wrong):
+    story.add([{"t": 10, "u": 1}])
+    limit(f"- {{benchmark: bench/u, value: 1, unit: s}}\n- {{{wrong}, value: 1, unit: s}}")
+    assert "is in b.yaml, but" in gate(3)[0][2]
+
+
+def test_an_item_of_a_case_that_is_left_out_or_retired_passes(story, gate, limit, project):
+    story.add([1])
+    limit("- {benchmark: bench/t, value: 1, unit: s}\n- {benchmark: other, value: 9, unit: s}")
+    keys = {"baseline": {"file": "b.yaml"}}
+    project.configure(benchmarks=[entry(), entry(name="other")], **keys)
+    assert [row[0] for row in gate(0, "--config", "only=bench")] == ["ok"]
+    project.work()
+    project.configure(**keys)
+    assert ("removed", "other", "no longer configured") in gate(0)
+
+
 def test_openxlas_form_is_mapped_by_a_template(story, gate, limit):
     story.add([{"t": 0.0026, "u": 9}])
     xla = """{ # as the registry's generator names them
@@ -135,6 +308,8 @@ def test_openxlas_form_is_mapped_by_a_template(story, gate, limit):
     assert [row[0] for row in gate(0)] == ["removed", "no baseline", "ok"]
     limit(xla % 1.9, id="{name}_{machine}_{schedule}")
     gate(1)
+    limit(xla.replace("t_b200", "u_defalt") % 2, id="{name}_{machine}_{schedule}")
+    assert "Did you mean 'u_default_nightly'" in gate(3)[0][2]
     limit("bench_l4: {t: {baseline_ms: 2}}", id="{benchmark}_l4")
     assert gate(1)[0][:2] == ("regression", "bench/t")
 

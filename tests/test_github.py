@@ -100,6 +100,7 @@ def test_one_comment_is_updated_in_place_and_nobody_elses(project, github):
     assert [method for method, _ in github.requests[-2:]] == ["GET", "POST"]
 
 
+@pytest.mark.slow
 def test_a_comparison_becomes_the_jobs_summary_and_a_comment(lab, project, github, monkeypatch):
     lab.add([10, 12, 10])
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(project.root / "summary.md"))

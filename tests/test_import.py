@@ -125,6 +125,14 @@ def test_asv_folders_of_both_versions_are_read_and_may_grow(project, repo, cli):
     assert ("asv/b.time_a@earlier",) in rows(project, "benchmark")
 
 
+def test_an_asv_benchmark_that_failed_as_a_whole_fails_in_each_of_its_series(project, repo, cli):
+    known = {"b.time_a": {"param_names": ["n"], "params": [["1", "2"]]}}
+    write(project, "asv/benchmarks.json", json.dumps(known))
+    write(project, "asv/cheetah/1.json", asv_file(repo.commit(), {"b.time_a": None}, 1))
+    cli("import", "asv")
+    assert rows(project, "params", "status") == [('{"n": 1}', "failed"), ('{"n": 2}', "failed")]
+
+
 @pytest.mark.parametrize(
     "saved",
     [NIGHTS, ("Nightly;;\r\n" + NIGHTS.replace(",", ";").replace("1.5", "1,5")).encode("utf-16")],

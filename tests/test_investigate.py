@@ -83,3 +83,90 @@ def test_broken_commits_leave_a_confirmed_range(lab):
     lab.add([10, 10, 10, 10, "broken", 20, 20]).measure(0, 1, 2, 6).investigate()
     assert (lab.outline(), lab.changes()[0]["culprit"]) == ([("confirmed", [4, 5])], None)
     assert lab.investigate() == ""
+
+
+@pytest.mark.parametrize(("slows", "outcome"), [("suite", "environment"), ("commit", "confirmed")])
+def test_a_coincidence_is_settled_by_measuring_the_last_good_commit_again(lab, cli, slows, outcome):
+    lab.add([10] * 4 + [10 if slows == "suite" else 20] * 2).measure(0, 1, 2)
+    edited = costing(before="cost=$((2 * cost))" if slows == "suite" else ": a comment")
+    lab.configure(benchmarks=[edited]).measure(5)
+    assert "benchmark definition" in cli("gate", expect=3)
+    lab.investigate()
+    (change,) = lab.changes()
+    assert (change["state"], change["open"]) == (outcome, slows == "commit")
+    assert change["culprit"] == (lab.commits[4] if slows == "commit" else None)
+    cli("gate", expect=int(slows == "commit"))
+
+
+NOISY = costing(before="read -r noise < {root}/noise; cost=$((cost + noise))")
+
+
+def measure_with_noise(lab, noises):
+    for number, noise in enumerate(noises):
+        (lab.project.root / "noise").write_text(f"{noise}\n")
+        lab.measure(number)
+    (lab.project.root / "noise").write_text("0\n")
+
+
+def test_a_lead_that_is_too_weak_to_report_is_followed_and_becomes_a_finding(lab):
+    lab.add([100] * 6 + [112] * 2).configure(benchmarks=[NOISY])
+    measure_with_noise(lab, [0, 3, -2, 1, -3, 2, -1, 1])
+    assert lab.changes() == []
+    lab.investigate()
+    assert lab.outline() == [("confirmed", [6])]
+    assert lab.changes()[0]["ratio"] == pytest.approx(1.12)
+
+
+def test_a_lead_that_is_not_confirmed_raises_nothing_and_is_not_tried_again(lab):
+    lab.add([100] * 9).configure(benchmarks=[NOISY])
+    measure_with_noise(lab, [0, 3, -2, 1, -3, 2, 11, 13])
+    assert lab.investigate().startswith("Investigated with 1 comparison")
+    assert (lab.changes(), lab.investigate()) == ([], "")
+
+
+def test_leads_get_only_what_the_findings_leave(lab):
+    other = costing("other", "[[ $cost == 100 ]] || cost=500")
+    lab.add([100] * 6 + [112] * 2).configure(benchmarks=[NOISY, other])
+    measure_with_noise(lab, [0, 3, -2, 1, -3, 2, -1, 1])
+    lab.investigate(budget="0.001ms")
+    assert {one.case.benchmark for one in lab.project.reports() if one.comparison} == {"other"}
+
+
+def test_creep_is_confirmed_but_not_bisected(lab):
+    lab.add([100 + 4 * (at // 3) for at in range(12)]).configure(min_effect="10%")
+    lab.measure(*range(12)).investigate()
+    (change,) = lab.changes()
+    assert (change["shape"], change["state"], change["culprit"]) == ("drift", "confirmed", None)
+    assert {one.purpose for one in lab.project.reports()} == {"scheduled", "compare"}
+
+
+@pytest.mark.parametrize("how", ["broken", "fails", "gone", 0])
+def test_the_commit_that_broke_it_is_bisected_and_is_one_finding(lab, cli, how):
+    cases = costing(before="[[ $cost != gone ]] || exit 0", matrix={"n": [1, 2, 3]})
+    lab.add([10] * 6 + [how] * 5).configure(benchmarks=[cases]).measure(0, 10).investigate()
+    changes = lab.changes()
+    assert lab.outline() == [("confirmed", [6])] * 3
+    assert {(c["kind"], c["culprit"], c["group"]) for c in changes} == {
+        ("failure", lab.commits[6], changes[0]["group"])
+    }
+    assert "1 open finding." in (status := cli("status"))
+    assert ("the build fails, which stops 3 cases" in status) is (how == "broken")
+    assert lab.investigate() == ""
+
+
+def test_a_broken_build_hides_the_commit_that_broke_a_benchmark(lab):
+    lab.add([10, 10, 10, "broken", "fails", "fails"]).measure(0, 5).investigate()
+    assert lab.outline() == [("confirmed", [3, 4])]
+
+
+@pytest.mark.parametrize(("lasts", "state"), [(True, "environment"), (False, "dismissed")])
+def test_a_failure_that_is_no_commits_blames_none_and_still_does_not_pass(lab, cli, lasts, state):
+    lab.add([10] * 4).configure(benchmarks=[costing(before="[[ ! -e {root}/down ]] || exit 1")])
+    lab.measure(0)
+    (down := lab.project.root / "down").touch()
+    lab.measure(3)
+    if not lasts:
+        down.unlink()
+    lab.investigate()
+    assert [(one["state"], one["culprit"]) for one in lab.changes()] == [(state, None)]
+    cli("gate", expect=3)

@@ -122,6 +122,7 @@ def test_each_way_to_end_has_its_status_and_cause(project, keys, status, reason)
 @pytest.mark.parametrize(
     ("end", "timeout", "status"), [("sleep 600", 3, "timeout"), (":", 60, "ok")]
 )
+@pytest.mark.slow
 def test_no_process_outlives_its_case(project, end, timeout, status):
     stubborn = 'setsid sh -c \'trap "" TERM; echo $$ >> "$P"; exec sleep 600\' &'
     setup = f'(sleep 600 & echo $! >> "$P"); {stubborn}\nuntil [ $(wc -l < "$P") = 2 ]; do :; done'

@@ -8,6 +8,7 @@ import pytest
 from matplotlib.colors import to_rgb
 
 from perftrail import plots
+from perftrail.history.order import Place
 from perftrail.history.series import Point, Series, Stop
 from perftrail.model.environment import Environment
 from perftrail.model.report import Status
@@ -22,7 +23,8 @@ def series_of(statuses, name="a"):
     points = []
     for night, status in enumerate(map(Status, statuses)):
         when = START + timedelta(days=night)
-        stop = Stop("", "", UNKNOWN, None, when, status, "", status.is_failure, "", False, (), True)
+        outcome = status, "", status.is_failure
+        stop = Stop("", "", UNKNOWN, None, when, *outcome, "", False, (), True, Place(night, when))
         points.append(
             Point(stop, status, *[1.0] * 3) if status is Status.OK else Point(stop, status)
         )

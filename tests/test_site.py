@@ -92,7 +92,7 @@ def test_regressions_are_grouped_by_commit_with_the_largest_first(story, project
     for a, b, count in ((1, 1, 4), (1.5, 1.2, 4), (1.5, 6, 4)):
         story.add([{"a": a * noise, "b": b * noise} for noise in level(1, count)])
     text = pages(project)["index.html"].text
-    order = ["3 open regressions", "story 8", "+400%", "story 4", "+50%", "+20%"]
+    order = ["2 open regressions", "2 worse", "story 8", "+400%", "story 4", "+50%", "+20%"]
     assert sorted(order, key=text.index) == order
 
 

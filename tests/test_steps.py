@@ -43,6 +43,13 @@ CASES = {
     "negatives": (level(-10, 15) + level(-12, 15), [15]),
     "across zero": (level(-1, 15) + level(1, 15), [15]),
     "a counter moves by one": ([10**6] * 10 + [10**6 + 1] * 3 + [10**6] * 10, [10, 13]),
+    "a counter that often moves": (
+        [n for n in (90, 99, 93, 96) for _ in "abc"] + [96.1] * 3,
+        [3, 6, 9, 12],
+    ),
+    "two runs that may be chance": (level(10, 20) + level(11, 2), [-20]),
+    "two spikes at the start": ([10, 20, 20.1, *level(10, 40)], []),
+    "an erratic spell": ([*level(10, 60), 13, 25, 14, 40, *level(10, 60)], [60, 64]),
     "a coarse timer": ([1, 1, 2, 1, 1, 1, 2, 2, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 1, 2], []),
     "gaps": ([math.nan, *level(10, 10), math.nan, math.inf, *level(20, 10)], [13]),
     "extremes": ([-1e308] * 8 + [1e308] * 8, [8]),

@@ -71,6 +71,7 @@ def test_what_is_derived_goes_out_of_date_with_the_store_or_its_commits(project,
         for series in trail.series:
             write_atomically(project.folder.plots / series.plot, "")
         write_atomically(project.folder.changes, "")
+        write_atomically(project.folder.leads, "")
         mark_current(project.folder, trail, project.folder.plots.rglob("*.png"))
 
     def delete_a_plot():

@@ -73,3 +73,18 @@ def test_an_unset_address_is_named(slower, project, cli, monkeypatch):
     assert "HOOK is not set" in cli("check")
     with pytest.raises(Undelivered, match="HOOK is not set"):
         project.publish("webhook")
+
+
+def test_a_broken_build_is_one_message(lab, project, slack):
+    lab.configure(publish=PUBLISH, benchmarks=[costing(matrix={"n": [1, 2, 3]})])
+    lab.add([10, "broken"]).measure(0, 1)
+    project.publish("webhook")
+    (message,) = slack.messages
+    assert f"1 broken build, which stops 3 cases, at {lab.commits[1][:8]}" in message
+
+
+def test_what_more_runs_cannot_settle_is_told_although_it_is_only_suspected(story, project, slack):
+    story.add([1] * 4).add([2] * 2, system={"kernel": "new"}).configure(publish=PUBLISH)
+    project.publish("webhook")
+    (message,) = slack.messages
+    assert "suspected: the cause may be a commit, or what came with it: kernel" in message

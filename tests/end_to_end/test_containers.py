@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import CHECKOUT, Repo, entry, is_running, result
+from tests.helpers import CHECKOUT, Repo, entry, is_running, result, writes
 from tests.lab import Lab
 from tests.rigs import require
 from tests.rigs.images import PROGRAMS, add_python, build_sif, make_root, running_registry
@@ -139,11 +139,13 @@ def test_own_steps_run_in_the_shipped_workflow_image(project, repo, tmp_path):
     base = build_sif(tmp_path / "python.sif", add_python(make_root(tmp_path / "python")))
     arguments = ["--build-arg", "BOOTSTRAP=localimage", "--build-arg", f"BASE={base}"]
     own = build_sif(project.root / "own.sif", CHECKOUT / "containers/workflow.def", *arguments)
-    project.configure(select="all", build={"keep": 0}, workflow_container=own.name, gate=True)
+    steady = entry(writes('[{{"name": "n", "value": 1}}]'))
+    keys = {"select": "all", "build": {"keep": 0}, "benchmarks": [steady], "gate": True}
+    project.configure(workflow_container=own.name, **keys)
     output = project.snakemake("--sdm", "apptainer", "--apptainer-args=--contain")
     assert output.count("Activating singularity image") == 2 + 5  # two trees, five derivations
     assert len(project.history()) == 2
-    assert len(list(project.folder.plots.glob("default/*.png"))) == 4
+    assert len(list(project.folder.plots.glob("default/*.png"))) == 5
 
     lab = Lab(project).add([10, 10, 10, 20])
     lab.configure(workflow_container=own.name, investigate=True).measure(0, 1, 2)

@@ -267,7 +267,8 @@ def test_ten_thousand_series_have_a_small_front_page_and_load_as_needed(lab, pro
     )
     browser = visit()
     page = browser.open("index.html")
-    expect(page.locator("h1")).to_have_text("8,000 open regressions")
+    expect(page.locator("h1")).to_have_text("1 open regression")
+    expect(page.locator(".lead")).to_contain_text("8,000 worse")
     assert sum(Path(unquote(urlparse(u).path)).stat().st_size for u in browser.loaded) < 1_000_000
     assert len(list(project.folder.site.rglob("*"))) < 150
     browser.open("benchmarks.html#page=100")
@@ -289,7 +290,7 @@ def test_without_javascript_the_verdict_values_and_plots_remain(fleet, visit):
     browser = visit(java_script_enabled=False)
     page = browser.page
     page.goto(browser.folder.front_page.as_uri())
-    expect(page.locator("h1")).to_have_text("8 open regressions")
+    expect(page.locator("h1")).to_have_text("1 open regression")
     page.get_by_role("link", name="8-GPU").click()
     expect(page.locator("table").first).to_contain_text("GB/s")
     expect(page.locator("img")).to_have_count(6)

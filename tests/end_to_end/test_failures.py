@@ -20,6 +20,7 @@ from tests.helpers import BIN, entry, is_running, wait_until
         ("perftrail", ["run", "no-such-target"], "no-such-target"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_stops_before_any_job(project, repo, tool, arguments, message):
     repo.commit()
     output = getattr(project, tool)(*arguments, expect=2)
@@ -85,6 +86,7 @@ def test_an_ascii_locale_gets_through_names_that_it_cannot_spell(project, repo, 
     assert project.lines("seen") == ["→"]
 
 
+@pytest.mark.slow
 def test_a_lost_job_keeps_its_finished_cases_and_the_site_is_still_made(project, repo):
     repo.commit()
     kill_the_step = "if [ {n} = 2 ] && mkdir {root}/once; then kill -KILL $PPID; sleep 600; fi"

@@ -30,6 +30,7 @@ def started(project, *arguments):
             process.kill()
 
 
+@pytest.mark.slow
 def test_one_nightly_command_names_the_culprit_after_its_own_results_are_out(lab, project):
     out = "[[ ! -e {root}/results/site/index.html ]] || touch {root}/out-{commit}"
     lab.add(STEP).configure(investigate=True, benchmarks=[costing(before=out)]).measure(0, 1, 2)
@@ -43,6 +44,7 @@ def test_one_nightly_command_names_the_culprit_after_its_own_results_are_out(lab
     assert "Nothing to be done" in project.snakemake()
 
 
+@pytest.mark.slow
 def test_a_pull_request_is_fetched_and_compared_from_where_it_forked(lab, project, repo):
     lab.add([10])
     repo.git("branch", "topic")

@@ -36,6 +36,7 @@ def test_nightly(project, repo):
     assert len(list(project.folder.plots.rglob("*.png"))) == 4
 
 
+@pytest.mark.slow
 def test_backfill_in_any_order_with_few_trees_and_undisturbed_measurements(project, repo):
     commits = repo.commits(14)
     step = "echo '(KIND' >> {root}/order; sleep 0.02; echo 'KIND)' >> {root}/order"
@@ -114,6 +115,7 @@ def test_a_configuration_elsewhere_replaces_the_demos(project, repo, tmp_path, m
     assert len(list((tmp_path / "disk").rglob("report.json"))) == 1
 
 
+@pytest.mark.slow
 def test_snakemake_rests_during_a_measurement(project, repo):
     """Pins an internal attribute: with the rate limiter on, timer threads keep waking it."""
     repo.commit()

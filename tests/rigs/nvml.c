@@ -113,6 +113,10 @@ int nvmlDeviceGetPowerUsage(void *handle, unsigned *milliwatts) {
     return status;
 }
 
+int nvmlDeviceGetEnforcedPowerLimit(void *handle, unsigned *milliwatts) {
+    ANSWER(*milliwatts, "power-limit", 700, 1000);
+}
+
 int nvmlDeviceGetTotalEnergyConsumption(void *handle, unsigned long long *millijoules) {
     long long joules;
     int status = get("energy", handle, 0, &joules);

@@ -1,3 +1,3 @@
 """Continuous benchmarking of a git repository, as a Snakemake workflow."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -21,8 +21,9 @@ _MOST_WORKERS = 8  # this may be a login node
 @reading_once()
 def derive_all(folder: Folder, project: str, lineage: Lineage) -> Trail:
     trail = write_history(folder, project, lineage)
-    changes = find_changes(trail.cases, lineage, folder)
-    write_changes(changes, folder)
+    analysis = find_changes(trail.cases, lineage, folder)
+    write_changes(analysis, folder)
+    changes = analysis.changes
     workers = min(_MOST_WORKERS, len(os.sched_getaffinity(0)))
     with ThreadPoolExecutor(1) as beside:  # it only waits for the processes that draw
         drawing = beside.submit(draw_plots, chosen_series(trail, changes), folder.plots, workers)

@@ -34,6 +34,11 @@ class Folder:
         return self.results / ".change-ids.json"
 
     @property
+    def leads(self) -> Path:
+        """Possible regressions, too weak to report, that an investigation may check."""
+        return self.results / ".leads.json"
+
+    @property
     def derived_from(self) -> Path:
         """The fingerprint of what history, plots and site show, and then their files."""
         return self.results / ".derived-from"

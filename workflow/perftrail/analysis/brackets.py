@@ -1,34 +1,28 @@
 """Which comparison speaks for a change, or else which two commits would."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import median
 
-from perftrail.analysis.blame import CLEAR_SIZE
-from perftrail.analysis.changes import change_between, counted
+from perftrail.analysis.changes import change_between, ends_today
+from perftrail.analysis.noise import CLEAR_SIZE
+from perftrail.analysis.runs import CaseRuns
 from perftrail.history.series import Point, Series
-from perftrail.model.changes import Change, Kind, State
+from perftrail.model.changes import Change, Kind, Shape, State
 from perftrail.model.comparison import Verdict
 from perftrail.model.evidence import Ends, Evidence, Span
 from perftrail.model.lineage import Lineage
-from perftrail.model.report import Status
 
 _MARGIN = 2
-"""The runs by which a small step may be misplaced."""
+"""The runs by which the bracket of a small step is widened, as it may be misplaced."""
+_LATER_RUNS = 5
 
 
-def bracketed(series: Series, entry: str, changes: list[Change], lineage: Lineage) -> list[Change]:
-    """The changes with their `bracket`, and those confirmed once that the history alone hides."""
-    if not (changes or series.evidence):
-        return changes
-    runs = _Runs(series, lineage)
-    steps = [one for one in changes if one.kind is not Kind.FAILURE and one.after_commit]
-    cuts = sorted(runs.places[one.after_run] for one in steps)
-    brackets = {one.id: runs.bracket(one, cuts) for one in steps}
-    found = [replace(one, bracket=brackets.get(one.id)) for one in changes]
-    least = 1 + (lineage.triage.min_effect(series.key, entry) or 0)
-    hidden = runs.forgotten([one for one in found if one.kind is Kind.REGRESSION])
-    return found + [one for one in hidden if series.is_watched and one.factor >= least]
+def is_clear(change: Change) -> bool:
+    """Whether it surely lies between its two runs."""
+    is_large = change.size is None or change.size >= CLEAR_SIZE
+    return is_large or change.runs == 1 or change.shape is Shape.DRIFT
 
 
 def is_still_slow(span: Span, change: Change) -> bool:
@@ -39,52 +33,94 @@ def is_still_slow(span: Span, change: Change) -> bool:
     return (level - old) / (new - old) > 0.5 if new != old else False
 
 
-class _Runs:
-    def __init__(self, series: Series, lineage: Lineage) -> None:
-        self._series, self._lineage = series, lineage
+class Brackets:
+    def __init__(self, series: Series, runs: CaseRuns, points: Sequence[Point]) -> None:
+        """`points` are those with a value."""
+        self._series, self._runs, self._points = series, runs, points
         self._evidence = series.evidence or Evidence()
-        valid = (one for one in counted(series, lineage) if one.status is Status.OK)
-        self._points = [one for one in valid if one.value is not None]
-        self.places = {point.stop.run_id: at for at, point in enumerate(self._points)}
-        self._of_commits = {point.stop.mark: at for at, point in enumerate(self._points)}
+        self._indexes = {point.stop.run_id: at for at, point in enumerate(points)}
         nightly = (one for one in self._evidence.openings if one.compared.occasion)
         self._nightly = list({one.spans[0].ends: one for one in nightly}.values())
 
-    def bracket(self, change: Change, cuts: Sequence[int]) -> Ends | None:
-        narrow = change.before_commit or "", change.after_commit or ""
-        wide = self._widened(change, cuts)
-        is_clear = change.runs == 1 or (change.size or 0) >= CLEAR_SIZE
-        own = narrow if is_clear or self._evidence.root(narrow) else wide
-        near = [one for one in self._nightly if self._overlap(one.spans[0].ends, narrow)]
-        if near and change.kind is Kind.REGRESSION and not self._is_proven(own):
-            span = near[-1].spans[0]
-            # A spike was dismissed, and now later commits are slow too.
-            has_lapsed = (
-                near[-1].compared.occasion == State.SUSPECTED
-                and span.difference.verdict in (Verdict.SAME, Verdict.BETTER)
-                and not is_still_slow(span, change)
-                and self._of_commits[wide[1]] > self._of_commits[span.ends[1]]
-            )
-            own = (span.ends[0], wide[1]) if has_lapsed else span.ends
-        return own if all(own) and own[0] != own[1] else None
+    def added_to(self, changes: list[Change]) -> list[Change]:
+        cuts = sorted(self._indexes[one.after_run] for one in changes if one.after is not None)
+        return [replace(one, bracket=self._bracket(one, cuts)) for one in changes]
 
-    def forgotten(self, regressions: Sequence[Change]) -> Iterator[Change]:
-        """A regression that was mended after one night looks like a spike, but was none."""
+    def was_compared(self, ends: Ends) -> bool:
+        """Whether a night has settled a range that overlaps this one."""
+        return any(
+            one.is_settled and self._overlap(one.spans[0].ends, ends) for one in self._nightly
+        )
+
+    def unseen(self, changes: Sequence[Change], upto: float, lineage: Lineage) -> Iterator[Change]:
+        """Regressions that a night has confirmed, and that the history alone does not show.
+
+        One may be too small for that yet. Or it was mended at once, and so looks like a spike.
+        """
+        known = [one.bracket for one in changes if one.bracket and one.kind is Kind.REGRESSION]
+        steps = [self._indexes[one.after_run] for one in changes if one.after is not None]
+        of_commits = {point.stop.mark: at for at, point in enumerate(self._points)}
         for ends in (one.spans[0].ends for one in self._nightly):
-            known = (one.bracket for one in regressions if one.bracket)
-            is_here = all(end in self._of_commits for end in ends)
+            is_here = (
+                all(end in of_commits for end in ends) and self._runs.positions[ends[1]] <= upto
+            )
             if is_here and self._is_proven(ends) and not any(self._overlap(ends, k) for k in known):
-                first, last = (self._of_commits[end] for end in ends)
-                yield self._change(self._points[first], self._points[last], last, ends)
+                first, last = (of_commits[end] for end in ends)
+                end = min((at for at in steps if at > last), default=len(self._points))
+                known.append(ends)
+                yield self._change(ends, first, last, end, lineage)
 
-    def _change(self, before: Point, after: Point, place: int, ends: Ends) -> Change:
+    def _bracket(self, change: Change, cuts: Sequence[int]) -> Ends | None:
+        is_comparable = change.before is not None and change.state is not State.ENVIRONMENT
+        if not (change.before_commit and change.after_commit):
+            return None
+        measured = change.before_commit, change.after_commit
+        stops = (self._runs.stop(run) for run in (change.before_run, change.after_run))
+        narrow = ends_today(*stops)
+        if change.kind is Kind.FAILURE:
+            tried = self._series.failure_evidence or Evidence()
+            own = measured if tried.root(measured) else narrow
+        elif is_comparable:
+            own = self._of_shift(
+                change, measured if self._evidence.root(measured) else narrow, cuts
+            )
+        else:
+            return None
+        return own if own[0] != own[1] else None
+
+    def _of_shift(self, change: Change, narrow: Ends, cuts: Sequence[int]) -> Ends:
+        wide = self._widened(change, cuts)
+        own = narrow if is_clear(change) or self._evidence.root(narrow) else wide
+        near = [
+            one.spans[0]
+            for one in self._nightly
+            if (one.compared.occasion == Shape.DRIFT) == (change.shape is Shape.DRIFT)
+            and self._overlap(one.spans[0].ends, narrow)
+            and not _is_outgrown(one.spans[0], change)
+        ]
+        if not near or change.kind is not Kind.REGRESSION or self._is_proven(own):
+            return own
+        span, positions = near[-1], self._runs.positions
+        # A spike was dismissed, and now later commits are slow too.
+        has_lapsed = (
+            span.reading.compared.occasion == State.SUSPECTED
+            and span.difference.verdict in (Verdict.SAME, Verdict.BETTER)
+            and not is_still_slow(span, change)
+            and positions[wide[1]] > positions[span.ends[1]]
+        )
+        return (span.ends[0], wide[1]) if has_lapsed else span.ends
+
+    def _change(self, ends: Ends, first: int, last: int, end: int, lineage: Lineage) -> Change:
+        before, after = self._points[first], self._points[last]
         old, new = before.value or 0, after.value or 0
-        later = [point.value or 0 for point in self._points[place + 1 : place + 4]]
-        is_back = bool(later) and abs(median(later) - old) < abs(median(later) - new)
+        if old > 0 and (root := self._evidence.root(ends)) and root.difference.ratio:
+            new = old * root.difference.ratio
+        later = [point.value or 0 for point in self._points[last + 1 : end][-_LATER_RUNS:]]
+        is_back = bool(later) and abs(median(later) - old) < abs(median(later) - new) / 2
         state = State.RECOVERED if is_back else State.DETECTED
-        change = change_between(self._series, before, after, Kind.REGRESSION, state, self._lineage)
+        stops = before.stop, after.stop
         return replace(
-            change,
+            change_between(self._series, *stops, Kind.REGRESSION, state, lineage),
             before=old,
             after=new,
             ratio=new / old if old else None,
@@ -99,15 +135,23 @@ class _Runs:
 
     def _widened(self, change: Change, cuts: Sequence[int]) -> Ends:
         """Less than half the way to the neighbouring steps."""
-        cut = self.places[change.after_run]
+        cut = self._indexes[change.after_run]
         bounds = [0, *cuts, len(self._points)]
         start, end = (bounds[bounds.index(cut, 1) + side] for side in (-1, 1))
-        back = min(_MARGIN, (cut - start - 1) // 2)
-        forth = min(_MARGIN, (end - cut - 1) // (1 if end == len(self._points) else 2))
-        return self._points[cut - 1 - back].stop.mark, self._points[cut + forth].stop.mark
+        back = max(0, min(_MARGIN, (cut - start - 1) // 2))
+        forth = max(0, min(_MARGIN, (end - cut - 1) // (1 if end == len(self._points) else 2)))
+        return ends_today(self._points[cut - 1 - back].stop, self._points[cut + forth].stop)
 
     def _overlap(self, one: Ends, other: Ends) -> bool:
-        if not all(end in self._of_commits for end in (*one, *other)):
+        positions = self._runs.positions
+        if not all(end in positions for end in (*one, *other)):
             return False
-        a, b, c, d = (self._of_commits[end] for end in (*one, *other))
+        a, b, c, d = (positions[end] for end in (*one, *other))
         return a < d and c < b
+
+
+def _is_outgrown(span: Span, change: Change) -> bool:
+    """A comparison that found nothing says nothing of a change over twice the size it sought."""
+    sought = 2 * math.log1p(span.difference.tolerance)
+    is_larger = math.isfinite(change.factor) and math.log(change.factor) > 2 * sought
+    return is_larger and span.difference.verdict is not Verdict.WORSE

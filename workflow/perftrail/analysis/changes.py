@@ -1,143 +1,102 @@
-"""From series to changes: steps and failures, each with its state and its range of commits."""
+"""Shifts and failures as changes, each with its first state and its range of commits."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
 
-from perftrail.analysis.blame import UNRECORDED, other_causes
-from perftrail.analysis.steps import Step, find_steps
-from perftrail.history.series import CaseTrail, Point, Series
-from perftrail.model.changes import Change, Kind, State
+from perftrail.analysis.causes import possible_causes
+from perftrail.analysis.failures import Failure
+from perftrail.analysis.shifts import Shift
+from perftrail.history.series import Point, Series, Stop
+from perftrail.model.changes import Change, Kind, Shape, State
+from perftrail.model.comparison import Showing
 from perftrail.model.lineage import Lineage
-from perftrail.model.names import digest
-from perftrail.model.report import Better, Status
-
-_LEFT_OVER = 0.25
-"""The share of a regression that may remain when it counts as recovered."""
+from perftrail.model.names import count, digest
 
 
-def changes_of(case: CaseTrail, lineage: Lineage) -> Iterator[tuple[Series, list[Change]]]:
-    """Before ids are carried over and decisions applied."""
-    for series in case.series:
-        least = lineage.triage.min_effect(series.key, case.entry)
-        is_the_cases = series.is_built_in and series.metric == "wall_time"
-        if least is None or not (series.is_watched or is_the_cases):
-            continue
-        points = counted(series, lineage)
-        found = list(_failures(series, points, lineage))
-        if series.is_watched:
-            found += _shifts(
-                series, [one for one in points if one.status is Status.OK], least, lineage
-            )
-        yield series, found
-
-
-def counted(series: Series, lineage: Lineage) -> list[Point]:
-    return [one for one in series.standing if one.stop.run_id not in lineage.triage.excluded]
-
-
-def _shifts(series: Series, points: list[Point], least: float, lineage: Lineage) -> list[Change]:
-    """Each kind of hardware is a series of its own. A step that several show is reported once."""
-    by_hardware: dict[str, list[int]] = {}
-    for at, point in enumerate(points):
-        if point.value is not None:
-            by_hardware.setdefault(point.stop.hardware, []).append(at)
-    spans: list[tuple[int, int, Change]] = []
-    for places in sorted(by_hardware.values(), key=len, reverse=True):
-        own, others = [points[at] for at in places], list(spans)
-        for index, change in _steps(series, own, least, lineage):
-            first, last = places[index - 1], places[index]
-            if not any(a < last and first < b and one.kind is change.kind for a, b, one in others):
-                spans.append((first, last, change))
-    return [change for _, _, change in sorted(spans, key=lambda span: span[1])]
-
-
-def _steps(
-    series: Series, points: list[Point], least: float, lineage: Lineage
-) -> Iterator[tuple[int, Change]]:
-    steps = find_steps([math.nan if point.value is None else point.value for point in points])
-    stops, bounds = [one.stop for one in points], [0, *(step.index for step in steps), len(points)]
-    for at, step in enumerate(steps):
-        if abs(step.after - step.before) < least * min(abs(step.before), abs(step.after)):
-            continue
-        is_worse = (step.after > step.before) == (series.better is Better.LOWER)
-        causes = other_causes(stops, bounds[at], step.index, bounds[at + 2], step.size)
-        state, reason = _verdict(step, steps[at + 1 :], is_worse, causes)
-        kind = Kind.REGRESSION if is_worse else Kind.IMPROVEMENT
-        change = change_between(
-            series, points[step.index - 1], points[step.index], kind, state, lineage
-        )
-        ratio = step.after / step.before if step.before else math.nan
-        yield (
-            step.index,
-            replace(
-                change,
-                before=step.before,
-                after=step.after,
-                ratio=ratio if math.isfinite(ratio) else None,
-                reason=reason,
-                environment=tuple(causes),
-                size=round(step.size, 1),
-                runs=step.points,
-            ),
-        )
-
-
-def _verdict(
-    step: Step, later: Sequence[Step], is_worse: bool, causes: list[str]
-) -> tuple[State, str]:
-    if causes:
-        return State.ENVIRONMENT, f"came with a change of environment: {'; '.join(causes)}"
-    left_over = (
-        (one.after - step.before) / (step.after - step.before)
-        for one in later
-        if not one.is_suspected
+def of_shift(series: Series, shift: Shift, lineage: Lineage) -> Change:
+    is_worse = series.better.is_worse(shift.after - shift.before)
+    kind = Kind.REGRESSION if is_worse else Kind.IMPROVEMENT
+    state, reason = _state_of(shift)
+    change = change_between(series, shift.last, shift.first, kind, state, lineage)
+    if shift.shape is Shape.DRIFT:
+        change = replace(change, culprit=None, group=digest(change.group, shift.shape)[:8])
+    ratio = shift.after / shift.before if shift.before else math.nan
+    return replace(
+        change,
+        before=shift.before,
+        after=shift.after,
+        ratio=ratio if math.isfinite(ratio) else None,
+        reason=reason,
+        environment=shift.causes,
+        size=round(shift.size, 1),
+        runs=shift.runs,
+        shape=shift.shape,
     )
-    if is_worse and any(share <= _LEFT_OVER for share in left_over):
-        return State.RECOVERED, "the series has since come back"
-    size = f"{step.size:.0f} times the noise" if step.size < 1000 else "far beyond the noise"
-    if step.is_suspected:
-        return State.SUSPECTED, f"one run, {size}; the next will tell"
-    return State.DETECTED, f"{step.points:,} runs at a new level, {size}"
 
 
-def _failures(series: Series, points: list[Point], lineage: Lineage) -> Iterator[Change]:
-    """When a whole run fails, that is told once, of its wall time. A lone failure is forgotten."""
-    told = (one for one in points if one.status is not Status.SKIPPED and not one.is_inferred)
-    spells = [list(spell) for _, spell in groupby(told, lambda one: one.status.is_failure)]
-    for at, spell in enumerate(spells):
-        has_ended = at + 1 < len(spells)
-        if not at or not spell[0].status.is_failure or (has_ended and len(spell) == 1):
-            continue
-        before = spells[at - 1]
-        if series.is_built_in and series.metric != "wall_time":
-            continue
-        stops = [point.stop for point in (*before, *spell)]
-        # A build that failed never reached the node, whose environment is therefore unknown.
-        is_known = spell[0].status is not Status.BUILD_FAILED
-        causes = other_causes(stops, 0, len(before), len(stops), math.inf) if is_known else []
-        causes = [cause for cause in causes if cause != UNRECORDED]
-        state = State.RECOVERED if has_ended else State.ENVIRONMENT if causes else State.DETECTED
-        change = change_between(series, before[-1], spell[0], Kind.FAILURE, state, lineage)
-        reason = "; ".join(filter(None, (spell[0].status, spell[0].stop.reason, *causes)))
+def _state_of(shift: Shift) -> tuple[State, str]:
+    if shift.shown_by:
+        return State.ENVIRONMENT, f"{shift.shown_by}; the cause is {'; '.join(shift.causes)}"
+    if shift.causes:
+        return State.SUSPECTED, _coincidence(shift.causes)
+    size = f"{shift.size:.0f} times the noise" if shift.size < 1000 else "far beyond the noise"
+    if shift.shape is Shape.DRIFT:
+        state = State.DETECTED if shift.is_sure else State.SUSPECTED
+        return state, f"no single commit accounts for it, and in all it is {size}"
+    if shift.is_sure:
+        return State.DETECTED, f"{count(shift.runs, 'run')} at a new level, {size}"
+    sides = f"{count(shift.runs_before, 'run')} before it and {shift.runs:,} after"
+    return State.SUSPECTED, f"{sides} are too few to be sure"
+
+
+def _coincidence(causes: Sequence[str]) -> str:
+    return f"the cause may be a commit, or what came with it: {'; '.join(causes)}"
+
+
+def of_failure(series: Series, failure: Failure, lineage: Lineage) -> Change:
+    last, first = failure.before[-1], failure.failing[0]
+    stops, cut = [one.stop for one in (*failure.before, *failure.failing)], len(failure.before)
+    # A build that failed never reached the node, whose environment is therefore unknown.
+    is_known = first.showing is not Showing.BUILD_FAILED
+    causes = possible_causes(stops, 0, cut, len(stops)) if is_known else ()
+    state = State.RECOVERED if failure.has_ended else State.SUSPECTED if causes else State.DETECTED
+    return replace(
+        change_between(series, last.stop, first.stop, Kind.FAILURE, state, lineage),
+        before=last.value,
+        reason="; ".join((first.words, *[_coincidence(causes)] * bool(causes))),
+        environment=causes,
+        runs=len(failure.failing),
+        failure=first.showing,
+    )
+
+
+def of_new_unit(
+    series: Series, points: Sequence[Point], upto: float, lineage: Lineage
+) -> Iterator[Change]:
+    """Only values in the newest unit are known. Unless they go back to the start, one is missed."""
+    cut = next((at for at, point in enumerate(points) if point.value is not None), 0)
+    if cut and points[0].stop.place.position < points[cut].stop.place.position <= upto:
+        last, first = points[cut - 1].stop, points[cut].stop
         yield replace(
-            change,
-            before=before[-1].value,
-            reason=reason,
-            environment=tuple(causes),
-            runs=len(spell),
+            change_between(series, last, first, Kind.REGRESSION, State.SUSPECTED, lineage),
+            after=points[cut].value,
+            reason="its unit has changed, so its earlier results cannot be compared",
+            runs=len(points) - cut,
         )
 
 
 def change_between(
-    series: Series, before: Point, after: Point, kind: Kind, state: State, lineage: Lineage
+    series: Series, before: Stop, after: Stop, kind: Kind, state: State, lineage: Lineage
 ) -> Change:
-    old, new = before.stop.commit, after.stop.commit
-    candidates = lineage.between(series.branch, old.hash, new.hash) if old and new else ()
+    old, new = before.commit, after.commit
+    candidates = lineage.between(series.branch, *ends_today(before, after))
     is_blamed = len(candidates) == 1 and state not in (State.SUSPECTED, State.ENVIRONMENT)
+    # The name that the branch had when this was measured, so that renaming it changes no id.
+    is_renamed = series.branch == lineage.branch and lineage.is_deleted(after.branch)
+    branch = after.branch if is_renamed else series.branch
     return Change(
-        id=digest(series.branch, series.key, kind, after.stop.mark)[:8],
+        id=digest(branch, series.key, kind, after.mark)[:8],
         branch=series.branch,
         machine=series.machine,
         variant=series.variant,
@@ -149,22 +108,31 @@ def change_between(
         before_commit=old.hash if old else None,
         after_commit=new.hash if new else None,
         culprit=candidates[0] if is_blamed else None,
-        candidates=candidates,
+        candidates=() if state is State.ENVIRONMENT else candidates,
         before=None,
         after=None,
         ratio=None,
         unit=series.unit,
         better=series.better,
-        group=digest(series.branch, *(_night(one.stop.mark) for one in (before, after)))[:8],
+        group=digest(branch, *(_night(one.mark) for one in (before, after)))[:8],
         reason="",
         environment=(),
         size=None,
         runs=0,
-        before_run=before.stop.run_id,
-        after_run=after.stop.run_id,
+        before_run=before.run_id,
+        after_run=after.run_id,
         subject=new.subject if new else "",
         author=new.author if new else "",
     )
+
+
+def ends_today(before: Stop, after: Stop) -> tuple[str, str]:
+    """The two commits, as the branch has them after any rebase.
+
+    A step from a rewritten commit to a present one may come from what it was rebased onto.
+    """
+    first = before.place.successor if after.place.successor else before.place.base
+    return first or before.mark, after.place.successor or after.mark
 
 
 def _night(mark: str) -> str:

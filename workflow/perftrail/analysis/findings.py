@@ -1,155 +1,107 @@
-"""What comparisons have made of a series' changes: their states, culprits and evidence."""
+"""Findings: the changes of a branch whose ranges overlap, and the order of their urgency."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from perftrail.analysis.brackets import is_still_slow
-from perftrail.compare.words import describe_difference, problem_of
-from perftrail.history.series import Series
-from perftrail.model.changes import Change, Exhibit, Kind, State
-from perftrail.model.comparison import Verdict
-from perftrail.model.evidence import Evidence, Span
+from perftrail.analysis.brackets import is_clear
+from perftrail.analysis.noise import CLEAR_SIZE
+from perftrail.analysis.runs import CaseRuns
+from perftrail.history.order import NUDGE
+from perftrail.model.changes import Change, Kind, State, by_finding
 from perftrail.model.lineage import Lineage
-from perftrail.model.names import digest
 
-_DIRECTIONS = {Kind.REGRESSION: Verdict.WORSE, Kind.IMPROVEMENT: Verdict.BETTER}
-_UNSETTLED = (State.SUSPECTED, State.DETECTED)
-_OLD_COMMIT_MOVED = "something unrecorded, as the older commit now measures the same"
-
-
-def with_findings(series: Series, changes: list[Change], lineage: Lineage) -> list[Change]:
-    if not (evidence := series.evidence):
-        return changes
-    return [
-        part
-        for change in changes
-        for part in _Findings(series, evidence, change, changes, lineage).parts()
-    ]
+_MISPLACED = 16
+"""The runs by which a step as large as the noise may be misplaced. It falls with size squared."""
+_SURENESS = {State.CONFIRMED: 1, State.DETECTED: 0.8, State.SUSPECTED: 0.25}
+_COST_OF_A_FAILURE = 100
+"""As a logarithm. What gives no result at all ranks above any slowdown."""
 
 
-class _Findings:
-    def __init__(
-        self,
-        series: Series,
-        evidence: Evidence,
-        change: Change,
-        siblings: Sequence[Change],
-        lineage: Lineage,
-    ) -> None:
-        self._series, self._evidence, self._change = series, evidence, change
-        self._lineage, self._direction = lineage, _DIRECTIONS.get(change.kind)
-        self._others = {
-            commit
-            for other in siblings
-            if other is not change and other.kind is change.kind
-            for commit in other.candidates
-        }
+class Located(NamedTuple):
+    """A change, and the positions on its branch after which and up to which it happened."""
 
-    def parts(self) -> list[Change]:
-        change = self._change
-        if not change.bracket:
-            return [change]
-        root = self._evidence.root(change.bracket)
-        if root and root.difference.verdict is self._direction:
-            leads = [one for one in self._evidence.leads(root) if not self._is_anothers(one)]
-            return self._confirmed(change, root, leads) if leads else [change]
-        if not root and (found := next(self._from_wider_bisections(), None)):
-            return self._confirmed(replace(change, bracket=None), *found)
-        if tried := self._evidence.opening(change.bracket):
-            change = replace(change, evidence=tuple(_exhibit(one.spans[0]) for one in tried))
-        return [self._refuted(change, root) if root else change]
+    change: Change
+    start: float
+    end: float
 
-    def _is_anothers(self, lead: Span) -> bool:
-        return lead.is_one_commit and (lead.merge or lead.after).commit in self._others
 
-    def _from_wider_bisections(self) -> Iterator[tuple[Span, list[Span]]]:
-        for reading in reversed(self._evidence.openings):
-            root = reading.spans[0]
-            if reading.is_settled and root.difference.verdict is self._direction:
-                named = (one for one in self._evidence.leads(root) if one.is_one_commit)
-                inside = [
-                    s for s in named if (s.merge or s.after).commit in self._change.candidates
-                ]
-                if inside:
-                    yield root, inside
+def locate(change: Change, runs: CaseRuns, lineage: Lineage) -> Located:
+    line = lineage.lines.get(change.branch or "")
+    ends = change.candidates[:1] + change.candidates[-1:]
+    if change.evidence and line and ends and all(commit in line.positions for commit in ends):
+        return Located(change, line.positions[ends[0]] - 1, line.positions[ends[1]])
+    slack = 0 if is_clear(change) else round(_MISPLACED / max(1, change.size or 0) ** 2)
+    first, last = runs.indexes[change.before_run] - slack, runs.indexes[change.after_run] + slack
+    stops = runs.stops[max(0, first)], runs.stops[min(len(runs.stops) - 1, last)]
+    start, end = sorted(stop.place.position for stop in stops)
+    return Located(change, min(start, end - NUDGE), end)
 
-    def _refuted(self, change: Change, root: Span) -> Change:
-        difference = root.difference
-        is_fine_enough = difference.verdict is not Verdict.SAME or (
-            1 + difference.tolerance < change.factor
+
+@dataclass
+class _Finding:
+    start: float
+    end: float
+    """What the ranges of its first members have in common."""
+    members: list[Located] = field(default_factory=list)
+
+
+def as_findings(located: Sequence[Located]) -> list[Change]:
+    """With the `group` of their finding. The most urgent finding comes first, and so within it."""
+    pools: dict[object, list[Located]] = {}
+    for one in located:
+        change = one.change  # a culprit that a merge brought in has no place on the branch itself
+        pools.setdefault((change.branch, change.shape, change.merge and change.culprit), []).append(
+            one
         )
-        if change.state not in _UNSETTLED or not is_fine_enough:
-            return change
-        seen = f"measured again in turns: {describe_difference(root)}"
-        if difference.verdict is Verdict.UNKNOWN:
-            return replace(change, reason=f"{change.reason}; {seen}")
-        stops = (point.stop for point in self._series.points)
-        hardware = next(stop.hardware for stop in stops if stop.run_id == change.after_run)
-        if root.reading.hardware == hardware and is_still_slow(root, change):
-            reason = f"the older commit has moved too; {seen}"
-            change = replace(change, environment=(_OLD_COMMIT_MOVED,))
-            return replace(change, state=State.ENVIRONMENT, reason=reason, culprit=None)
-        return replace(change, state=State.DISMISSED, reason=seen, culprit=None)
-
-    def _confirmed(self, change: Change, root: Span, leads: list[Span]) -> list[Change]:
-        """One change for each culprit, and one for all that is still a range."""
-        way = self._evidence.way(root)
-        evidence = tuple(_exhibit(span) for reading in way for span in reading.spans)
-        change = replace(change, evidence=evidence)
-        if change.state in (*_UNSETTLED, State.ENVIRONMENT):
-            reason = f"measured again in turns: {describe_difference(root)}"
-            change = replace(change, state=State.CONFIRMED, reason=reason)
-        named = {lead.after.commit: lead for lead in leads if lead.is_one_commit}
-        parts = [self._blamed(change, lead) for lead in named.values()]
-        if ranges := [lead for lead in leads if not (lead.is_one_commit or lead.merge)]:
-            rest = _sized(change, ranges[0]) if parts else change
-            between = (self._lineage.between(change.branch, *lead.ends) for lead in ranges)
-            parts.append(self._narrowed(rest, tuple(c for its in between for c in its)))
-        further = (
-            replace(part, id=digest(change.id, part.culprit)[:8], split_from=change.id)
-            for part in parts[1:]
-        )
-        return [*parts[:1], *further] or [change]
-
-    def _blamed(self, change: Change, lead: Span) -> Change:
-        guilty = lead.after
-        if change.state is State.CONFIRMED:
-            change = replace(change, reason=f"against its parent: {describe_difference(lead)}")
-        return replace(
-            self._narrowed(_sized(change, lead), (guilty.commit,)),
-            culprit=None if change.state is State.DISMISSED else guilty.commit,
-            subject=guilty.subject,
-            author=guilty.author,
-            merge=lead.merge.commit if lead.merge else None,
-        )
-
-    def _narrowed(self, change: Change, candidates: tuple[str, ...]) -> Change:
-        if not candidates or candidates == change.candidates:
-            return change
-        group = digest(change.branch, candidates[0], candidates[-1])[:8]
-        return replace(change, candidates=candidates, culprit=None, group=group)
+    changes = sorted((change for its in pools.values() for change in _grouped(its)), key=_rank)
+    return [change for finding in by_finding(changes) for change in finding]
 
 
-def _sized(change: Change, span: Span) -> Change:
-    before, after, ratio = span.difference.before, span.difference.after, span.difference.ratio
-    if span.times_out or before is None or after is None or ratio is None:
-        return change
-    if min(before, after) <= 0 and before:  # the estimate would miss an exact zero
-        return replace(change, before=before, after=after, ratio=after / before)
-    return replace(change, before=before, after=before * ratio, ratio=ratio)
+def _grouped(located: list[Located]) -> Iterable[Change]:
+    """What is history only joins a finding, so that it never parts two changes that matter.
+
+    A decision makes no difference here, so that a finding keeps its id while it is worked through.
+    """
+    decided = State.ACKNOWLEDGED, State.DISMISSED
+    matters = [one.change.open or one.change.state in decided for one in located]
+    findings = _overlapping(one for one, is_so in zip(located, matters, strict=True) if is_so)
+    names = [_name(finding) for finding in findings]
+    rest = []
+    for one in (one for one, is_so in zip(located, matters, strict=True) if not is_so):
+        at = bisect_right(findings, one.start, key=lambda finding: finding.end)
+        if at < len(findings) and findings[at].start < one.end:
+            findings[at].members.append(one)
+        else:
+            rest.append(one)
+    others = _overlapping(rest)
+    for finding, name in zip(findings + others, [*names, *map(_name, others)], strict=True):
+        yield from (replace(one.change, group=name) for one in finding.members)
 
 
-def _exhibit(span: Span) -> Exhibit:
-    one = span.difference
-    return Exhibit(
-        before_commit=span.before.commit,
-        after_commit=span.after.commit,
-        subject=span.after.subject,
-        verdict=one.verdict,
-        ratio=one.ratio,
-        low=one.low,
-        high=one.high,
-        rounds=one.rounds,
-        problem=problem_of(span),
-        run_id=span.reading.run_id,
-    )
+def _overlapping(located: Iterable[Located]) -> list[_Finding]:
+    """As few findings as can be, such that one commit could have made all the changes of each."""
+    findings: list[_Finding] = []
+    for one in sorted(located, key=lambda one: one.end):
+        if not findings or one.start >= findings[-1].end:
+            findings.append(_Finding(one.start, one.end))
+        findings[-1].start = max(findings[-1].start, one.start)
+        findings[-1].members.append(one)
+    return findings
+
+
+def _name(finding: _Finding) -> str:
+    return min(
+        finding.members, key=lambda one: (one.end - one.start, one.change.group)
+    ).change.group
+
+
+def _rank(change: Change) -> tuple[bool, bool, float]:
+    if not change.open:
+        return True, not change.state.is_undecided, -change.factor
+    cost = _COST_OF_A_FAILURE if change.kind is Kind.FAILURE else math.log(min(change.cost, 1e6))
+    is_measured = change.state is State.CONFIRMED or change.size is None
+    clarity = 1 if is_measured else min(1, (change.size or 0) / CLEAR_SIZE)
+    return False, False, -cost * _SURENESS[change.state] * clarity

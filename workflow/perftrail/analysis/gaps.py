@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from statistics import median
 
+from perftrail.analysis.noise import ENOUGH_RUNS, Margin, Scale
 from perftrail.analysis.steps import find_steps
 from perftrail.commits.probe import next_probe
 
-_FAR = 4
-"""Times the median distance between neighbours."""
-_ENOUGH_RUNS = 3
+_ENOUGH_REPEATS = 3
 """For a median that a spike cannot move, and for the detector to see a level."""
 
 Runs = Mapping[int, Sequence[float | None]]
@@ -20,9 +19,9 @@ Runs = Mapping[int, Sequence[float | None]]
 def positions_to_measure(runs: Runs, tolerance: float, min_effect: float) -> set[int]:
     series = _Series(runs, max(tolerance, min_effect))
     differing = {gap for gap in pairwise(series.known) if series.differ(*gap)}
-    levels = [series.raw[at] for at in series.known]
+    levels = [series.levels[at] for at in series.known]
     for step in find_steps(levels):  # which sees a small step sooner, given enough commits
-        if abs(step.after - step.before) >= min_effect * min(abs(step.before), abs(step.after)):
+        if Margin(min_effect).is_exceeded(step.before, step.after):
             differing.add((series.known[step.index - 1], series.known[step.index]))
     return {at for gap in differing for at in series.next_for(gap)} | set(series.toward_ends())
 
@@ -30,23 +29,16 @@ def positions_to_measure(runs: Runs, tolerance: float, min_effect: float) -> set
 class _Series:
     def __init__(self, runs: Runs, least: float) -> None:
         self._runs = runs
-        valued = {at: its for at, all_its in runs.items() if (its := _values(all_its))}
-        self.known = sorted(valued)
-        self.raw = {at: median(its) for at, its in valued.items()}
-        finite = [value for its in valued.values() for value in its if math.isfinite(value)]
-        if min(finite, default=1) > 0:
-            scale, floor = math.log, math.log1p(least)
-        else:
-            scale, floor = float, least * abs(median(finite))  # type: ignore[assignment]
-        self._values = {at: list(map(scale, its)) for at, its in valued.items()}
-        self._levels = {at: median(its) for at, its in self._values.items()}
-        moves = sorted(_distance(self._levels[a], self._levels[b]) for a, b in pairwise(self.known))
-        # The lower third tells the noise where more than half of the gaps hold a change.
-        noise = min(median(moves), 2 * moves[len(moves) // 3]) if len(moves) > 2 else 0
-        self._is_noisy, self._far = noise > 0, max(_FAR * noise, floor)
+        self._values = {at: its for at, all_its in runs.items() if (its := _values(all_its))}
+        self.known = sorted(self._values)
+        self.levels = {at: median(its) for at, its in self._values.items()}
+        finite = [self.levels[at] for at in self.known if math.isfinite(self.levels[at])]
+        scale = Scale(finite) if len(finite) >= ENOUGH_RUNS else None
+        self._is_noisy = bool(scale and not scale.is_exact)
+        self._margin = scale.margin(least=least) if scale else Margin(least)
 
     def differ(self, one: int, other: int) -> bool:
-        return _distance(self._levels[one], self._levels[other]) > self._far
+        return self._margin.is_exceeded(self.levels[one], self.levels[other])
 
     def next_for(self, gap: tuple[int, int]) -> Iterator[int]:
         first, last = gap
@@ -59,7 +51,7 @@ class _Series:
         else:
             for at, outward in ((first, -1), (last, 1)):
                 is_unchecked = self._is_noisy and len(self._runs[at]) == 1
-                is_thin = self._runs_at_level(at, outward) < _ENOUGH_RUNS
+                is_thin = self._runs_at_level(at, outward) < _ENOUGH_REPEATS
                 yield from [at] * (self._may_repeat(at) and (is_unchecked or is_thin))
 
     def toward_ends(self) -> Iterator[int]:
@@ -70,20 +62,20 @@ class _Series:
                 yield edge + outward * (distance // 2)
 
     def _may_repeat(self, at: int) -> bool:
-        return len(self._runs[at]) < _ENOUGH_RUNS and math.isfinite(self._levels[at])
+        return len(self._runs[at]) < _ENOUGH_REPEATS and math.isfinite(self.levels[at])
 
     def _is_doubtful(self, at: int) -> bool:
         """One run that stands out from its neighbours, or two that disagree."""
         values, place = self._values[at], self.known.index(at)
         if len(values) > 1:
-            return _distance(*values) > self._far
+            return self._margin.is_exceeded(*values)
         beside = [one for one in self.known[max(0, place - 1) : place + 2] if one != at]
-        sides = {self._levels[one] > self._levels[at] for one in beside}
+        sides = {self.levels[one] > self.levels[at] for one in beside}
         return len(sides) == 1 and all(self.differ(at, one) for one in beside)
 
     def _runs_at_level(self, at: int, outward: int) -> int:
         count = 0
-        for other in self.known[self.known.index(at) :: outward][:_ENOUGH_RUNS]:
+        for other in self.known[self.known.index(at) :: outward][:_ENOUGH_REPEATS]:
             if self.differ(at, other):
                 break
             count += len(self._values[other])
@@ -92,7 +84,3 @@ class _Series:
 
 def _values(runs: Sequence[float | None]) -> list[float]:
     return [value for value in runs if value is not None]
-
-
-def _distance(one: float, other: float) -> float:
-    return 0 if one == other else abs(one - other)

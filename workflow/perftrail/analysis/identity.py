@@ -2,16 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from perftrail.history.series import Series
-from perftrail.model.changes import Change, State
+from perftrail.analysis.runs import CaseRuns
+from perftrail.analysis.shifts import Shift
+from perftrail.model.changes import Change, Kind, Shape, State
 from perftrail.model.names import digest
 from perftrail.model.triage import Sighting
 
-_MOST_DRIFT = 5
+_MOST_MOVED = 5
 """By how many runs more data may move a step."""
 _MOST_GROWTH = 2
 """A decision on a step is none on one this many times as large."""
+
+
+class Known(NamedTuple):
+    """Of one series: the changes that were last found in it, and those in the triage file."""
+
+    earlier: Sequence[Sighting]
+    decided: Sequence[Sighting]
 
 
 def sighting_of(change: Change) -> Sighting:
@@ -24,73 +33,88 @@ def sighting_of(change: Change) -> Sighting:
         last=change.after_commit or change.after_run,
         shift=(change.after or 0) - (change.before or 0) if known else None,
         was_alone=change.runs == 1,
+        shape=change.shape,
     )
 
 
-def recognised(
-    series: Series, changes: list[Change], earlier: Sequence[Sighting], decided: Sequence[Sighting]
-) -> list[Change]:
-    """`earlier` are the changes last found in this series, and `decided` those triaged."""
-    if not (changes and (earlier or decided)):
-        return changes
+def recognised(runs: CaseRuns, changes: list[Change], known: Known) -> list[Change]:
+    """With the ids that they had, and with the decisions that were taken on their ranges."""
+    earlier = known.earlier
+    decided = [one for one in known.decided if not (one.culprit and one.last in runs.marks)]
     found = list(changes)
     taken = {one.id for one in (*earlier, *decided)}
-    for at, change in enumerate(found):  # the id of another, that has moved away
-        if change.id in taken and not any(
-            _is_at(one, change) for one in (*earlier, *decided) if one.id == change.id
-        ):
+    for at, change in enumerate(found):  # the id of another, that has moved away or shares its run
+        is_its_own = any(_is_at(one, change) for one in (*earlier, *decided) if one.id == change.id)
+        if (change.id in taken and not is_its_own) or change.id in (c.id for c in found[:at]):
             found[at] = replace(change, id=digest(change.id, change.after_run)[:8])
-    for at, one in _pairs(series, changes, earlier):
+    for at, one in _pairs(runs, changes, earlier):
+        for other in (n for n, change in enumerate(found) if change.id == one.id and n != at):
+            found[other] = replace(found[other], id=digest(one.id, found[other].before_run)[:8])
         found[at] = replace(found[at], id=one.id)
-    for at, one in _pairs(series, changes, list({one.id: one for one in decided}.values())):
+    for at, one in _pairs(runs, changes, list({one.id: one for one in decided}.values())):
         shift = sighting_of(changes[at]).shift
-        if one.decision and not (shift and one.shift and shift / one.shift > _MOST_GROWTH):
-            culprit = None if one.decision is State.DISMISSED else found[at].culprit
-            found[at] = replace(found[at], state=one.decision, note=one.note, culprit=culprit)
+        if not (shift and one.shift and shift / one.shift > _MOST_GROWTH):
+            found[at] = _decided(found[at], one)
         if not any(other.id == one.id for other in found) and found[at].id not in taken:
             found[at] = replace(found[at], id=one.id)
     return found
 
 
-def by_culprit(changes: list[Change], decided: Sequence[Sighting]) -> Iterator[Change]:
+def by_culprit(changes: list[Change], decided: Sequence[Sighting]) -> list[Change]:
     """A decision on a culprit is none on another that the same step turned out to have."""
     decisions = {(one.kind, one.culprit): one for one in decided if one.culprit}
-    for change in changes:
-        one = decisions.get((change.kind, change.culprit or ""))
-        if one and one.decision:
-            culprit = None if one.decision is State.DISMISSED else change.culprit
-            yield replace(change, state=one.decision, note=one.note, culprit=culprit)
-        else:
-            yield change
+    found = ((change, decisions.get((change.kind, change.culprit or ""))) for change in changes)
+    return [_decided(change, one) if one else change for change, one in found]
+
+
+def decision_on(shift: Shift, runs: CaseRuns, decided: Sequence[Sighting]) -> Sighting | None:
+    """The newest whose range holds the shift, and that goes the same way."""
+    at, move = runs.indexes[shift.first.run_id], shift.after - shift.before
+    for one in reversed(decided):
+        is_alike = one.shape is Shape.DRIFT or (one.shift or 0) * move > 0
+        if is_alike and _distance(runs, one, at, at) is not None:
+            return one
+    return None
+
+
+def _decided(change: Change, sighting: Sighting) -> Change:
+    culprit = None if sighting.decision is State.DISMISSED else change.culprit
+    state = sighting.decision or change.state
+    return replace(change, state=state, note=sighting.note, culprit=culprit)
 
 
 def _is_at(sighting: Sighting, change: Change) -> bool:
     return sighting.last == (change.after_commit or change.after_run)
 
 
+def _distance(runs: CaseRuns, one: Sighting, start: int, end: int) -> int | None:
+    """How many runs lie between a sighting and the runs `start` to `end`. None if too many."""
+    if one.last not in runs.positions:
+        return None
+    high = runs.index_at(runs.positions[one.last])
+    low = runs.index_after(runs.positions[one.first]) if one.first in runs.positions else high
+    low, high = (high + 1, low - 1) if one.first == one.last else (min(low, high), high)
+    distance = max(low - end, start - high, 0)
+    # A spike that passed says nothing of a later step, nor a failure of a later failure.
+    is_exact = start > high and (one.was_alone or one.kind is Kind.FAILURE)
+    is_exact |= one.last not in runs.marks
+    return distance if distance <= (0 if is_exact else _MOST_MOVED) else None
+
+
 def _pairs(
-    series: Series, changes: list[Change], sightings: Sequence[Sighting]
+    runs: CaseRuns, changes: list[Change], sightings: Sequence[Sighting]
 ) -> Iterator[tuple[int, Sighting]]:
     """One to one, the nearest first."""
-    marks = [point.stop.mark for point in series.points]
-    last_of = {mark: at for at, mark in enumerate(marks)}
-    first_of = {mark: at for at, mark in reversed(list(enumerate(marks)))}
-    places = {point.stop.run_id: at for at, point in enumerate(series.points)}
     options = []
-    for number, one in enumerate(sightings):
-        if one.last not in first_of:
-            continue
-        if one.first == one.last:  # between two runs of one commit
-            low, high = first_of[one.last] + 1, last_of[one.last]
-        else:
-            low, high = last_of.get(one.first, first_of[one.last] - 1) + 1, first_of[one.last]
-        for at, change in enumerate(changes):
-            place = places[change.after_run]
-            distance = max(low - place, place - high, 0)
-            # A spike that passed says nothing of a step that follows it.
-            is_near = distance <= (0 if one.was_alone and place > high else _MOST_DRIFT)
-            if change.kind is one.kind and is_near:
-                options.append((distance, -(change.size or 0), at, number))
+    for at, change in enumerate(changes):
+        start = end = runs.indexes[change.after_run]
+        if change.shape is Shape.DRIFT:
+            start = runs.indexes[change.before_run] + 1
+        for number, one in enumerate(sightings):
+            if change.kind is one.kind and (far := _distance(runs, one, start, end)) is not None:
+                options.append(
+                    (far, change.shape is not one.shape, -(change.size or 0), at, number)
+                )
     used_changes, used_sightings = set(), set()
     for *_, at, number in sorted(options):
         if at not in used_changes and number not in used_sightings:

@@ -11,7 +11,8 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from perftrail.analysis.noise import Floats
+
 Merit = Callable[[int, int, int, Callable[[float], float]], float]
 """Of a start, a cut, an end, and the cut's gain once a given shift is taken out of its right."""
 

@@ -7,17 +7,19 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from perftrail.analysis.partition import SHORTEST, Floats, partition
+from perftrail.analysis.noise import CLEAR_SIZE, FAR, Floats, Scale, median
+from perftrail.analysis.partition import SHORTEST, partition
 
-PENALTY, _LENIENT_PENALTY = 1.17, 0.4
-"""Times the logarithm of the length."""
+PENALTY, _LENIENT_PENALTY = 2.51, 0.64
+"""Times the square root of the logarithm of the length."""
 _RANK_WEIGHT, _SHAPE_DISCOUNT = 0.4, 0.6
-_PLAIN_SHIFT, _PLAIN_SIZE = 0.02, 50
-"""A step below both this share of the level and so many noise units needs more evidence."""
-_FAR = 5.0
-"""Noise units from its level at which a point stands out, in a long series."""
-_FAR_FOR_A_BURST = 12.0
+_RAGGED_RUNS, _RAGGED_SHARE = 4, 0.1
+"""A burst that is this long and this far out need not be level."""
+_SURE_SIZE, _SURE_POWER = 48, 1.6
+"""With n runs on its shorter side, a step must be this size over n to this power."""
+_NEARLY_DOUBLE = 1.9
 _LEAST_PAST = 3
 _RECENT = 60
 _LONGEST_BURST = 12
@@ -30,65 +32,61 @@ class Step:
     before: float
     after: float
     """The median of the stretch on either side."""
-    size: float
-    """In units of the series' noise."""
-    points: int
-    """How many values have been seen at the new level."""
-
-    @property
-    def is_suspected(self) -> bool:
-        return self.points == 1
+    is_suspected: bool
+    """One of its sides has too few values for a step of its size."""
 
 
 def find_steps(values: Sequence[float] | Floats, penalty: float = PENALTY) -> list[Step]:
     """NaN is a gap."""
     given = np.asarray(values, dtype=np.float64)
     places = np.flatnonzero(np.isfinite(given))
-    finite = given[places]
-    if len(finite) <= _LEAST_PAST or finite.min() == finite.max():
+    if not len(finite := given[places]):
         return []
     scale = Scale(finite)
-    weight = math.log(len(finite))
-    cuts = partition(
-        scale.values, _LENIENT_PENALTY * weight, partial(_merit, scale, penalty * weight)
-    )
-    bounds = _refined([0, *cuts, len(finite)], partial(_bursts, scale))
-    if (newest := _departure(scale, bounds[-2])) is not None:
-        bounds[-2:-1] = _refined([bounds[-2], newest], partial(_bursts, scale))
-    bounds[1:] = _refined(bounds[1:], partial(_ledges, scale))
-    levels = [(_median(finite[a:b]), _median(scale.values[a:b])) for a, b in pairwise(bounds)]
+    stretches = list(pairwise(find_bounds(scale, penalty)))
+    levels = [median(finite[start:end]) for start, end in stretches]
     return [
-        Step(int(places[cut]), before[0], after[0], abs(after[1] - before[1]), end - cut)
-        for (cut, end), (before, after) in zip(pairwise(bounds[1:]), pairwise(levels), strict=True)
-        if before[0] != after[0]
+        Step(int(places[cut]), before, after, not is_sure(scale, start, cut, end))
+        for ((start, cut), (_, end)), (before, after) in zip(
+            pairwise(stretches), pairwise(levels), strict=True
+        )
+        if before != after
     ]
 
 
-def _refined(bounds: list[int], cuts_of: Callable[[int, int], Iterator[int]]) -> list[int]:
+def find_bounds(scale: Scale, penalty: float = PENALTY) -> list[int]:
+    """The first index of each stretch of one level, and then the length of the series."""
+    count = len(scale.values)
+    if count <= _LEAST_PAST or not np.ptp(scale.values):
+        return [0, count]
+    weight = math.sqrt(math.log(count))
+    cuts = partition(
+        scale.values, _LENIENT_PENALTY * weight, partial(_merit, scale, penalty * weight)
+    )
+    bounds = refined([0, *cuts, count], partial(_bursts, scale))
+    if (newest := _departure(scale, bounds[-2])) is not None:
+        bounds[-2:-1] = refined([bounds[-2], newest], partial(_bursts, scale))
+    bounds[1:] = refined(bounds[1:], partial(_short_levels, scale))
+    return sorted({*bounds, *_exact_cuts(scale.values)})
+
+
+def refined(bounds: list[int], cuts_of: Callable[[int, int], Iterator[int]]) -> list[int]:
     return sorted({*bounds, *(cut for stretch in pairwise(bounds) for cut in cuts_of(*stretch))})
 
 
-class Scale:
-    """A series in units of its own noise, and on a logarithmic scale if it keeps its sign."""
+def is_sure(scale: Scale, start: int, cut: int, end: int) -> bool:
+    """Whether chance can hardly have made this step. One run on either side never suffices."""
+    left, right = scale.values[start:cut], scale.values[cut:end]
+    runs, size = min(len(left), len(right)), abs(scale.step(start, cut, end))
+    is_exact = runs >= SHORTEST and not np.ptp(left[-SHORTEST:]) + np.ptp(right[:SHORTEST])
+    is_huge = size >= scale.size_of(_NEARLY_DOUBLE)
+    least = min(least_sure_size(scale, runs), 2 * CLEAR_SIZE if is_huge else math.inf)
+    return runs > 1 and (is_exact or size >= least * scale.unrest(cut))
 
-    def __init__(self, values: Floats) -> None:
-        if values.min() > 0 or values.max() < 0:
-            even = np.log(np.abs(values)) * np.sign(values[0])
-        else:
-            even = values / np.abs(values).max()
-        # Two apart, because neighbours often share a disturbance; a short series cannot spare that.
-        lag = 2 if len(even) >= 16 else 1
-        moves = np.abs(even[lag:] - even[:-lag])
-        noise = _median(moves)
-        if not noise:  # a counter: every move is far
-            noise = np.diff(np.unique(even)).min(initial=1) / (10 * _PLAIN_SIZE)
-        self.noise = max(noise, 1e-15)
-        self.values = (even - even[0]) / self.noise
-        # An estimate from few points may well be too small.
-        self.doubt = 1 + 8 / len(moves)
 
-    def plainness(self, shift: float) -> float:
-        return min(1, max(shift * self.noise / _PLAIN_SHIFT, shift / _PLAIN_SIZE))
+def least_sure_size(scale: Scale, runs: int) -> float:
+    """Real noise comes in spells, so a few runs tell less than independent ones would."""
+    return float(_SURE_SIZE * scale.doubt / runs**_SURE_POWER)
 
 
 def _merit(
@@ -96,50 +94,79 @@ def _merit(
 ) -> float:
     """The kernel sees a change of any shape. Ranks see a small shift sooner. Both count."""
     left, right = np.sort(scale.values[start:cut]), np.sort(scale.values[cut:end])
-    moves = _quartiles(right) - _quartiles(left)
-    of_level = max(0, gain(0) - _SHAPE_DISCOUNT * gain(float(moves[1])))
-    below = np.searchsorted(left, right, "left").sum() + np.searchsorted(left, right, "right").sum()
-    pairs = len(left) * len(right)
-    of_ranks = 3 * (below / pairs - 1) ** 2 * pairs / (end - start)  # Mann-Whitney's z squared
+    shift = median(right) - median(left)
+    of_level = max(0, gain(0) - _SHAPE_DISCOUNT * gain(shift))
+    of_ranks = rank_evidence(left, right)
     evidence = of_level ** (1 - _RANK_WEIGHT) * of_ranks**_RANK_WEIGHT
-    return float(evidence * scale.plainness(float(np.abs(moves).max())) / penalty)
+    least = min(FAR, least_sure_size(scale, min(len(left), len(right))))
+    return float(min(evidence * scale.plainness(abs(shift)) / penalty, abs(shift) / least))
+
+
+def rank_evidence(ordered: Floats, others: Floats) -> float:
+    """Mann-Whitney's z, squared."""
+    below = sum(np.searchsorted(ordered, others, side).sum() for side in ("left", "right"))
+    pairs = len(ordered) * len(others)
+    return float(3 * (below / pairs - 1) ** 2 * pairs / (len(ordered) + len(others)))
 
 
 def _bursts(scale: Scale, start: int, end: int) -> Iterator[int]:
-    """The ends of runs too short for a bounded kernel, but too far out and too long for chance."""
-    offsets = scale.values[start:end] - _median(scale.values[start:end])
+    """The ends of spells too short for a bounded kernel, but too far out and long for chance."""
+    offsets = scale.values[start:end] - median(scale.values[start:end])
+    far = FAR * scale.doubt
     for side in (offsets, -offsets):
-        is_far = side > _FAR_FOR_A_BURST * scale.doubt
-        if np.count_nonzero(is_far) < 2:
+        if np.count_nonzero(side > far) < 2:
             continue
-        edges = np.flatnonzero(np.diff(is_far, prepend=False, append=False)).reshape(-1, 2)
-        for first, last in edges[edges[:, 1] - edges[:, 0] >= 2].tolist():
-            least, length = side[first:last].min(), last - first
-            others = np.count_nonzero(side > least / 2) - length  # how often the series goes there
-            is_rare = len(side) * (others / len(side)) ** length < 1e-4
-            is_rare = is_rare and not (others and length < SHORTEST)
-            is_level = np.ptp(side[first:last]) < least / 2
-            if is_rare and is_level and scale.plainness(least) == 1:
+        level = (one for one in spells(side > far) if _is_level_burst(scale, side, *one))
+        is_ragged = side > max(far, scale.size_of(1 + _RAGGED_SHARE))
+        ragged = (
+            (first, last)
+            for first, last in spells(is_ragged)
+            if last - first >= _RAGGED_RUNS and _is_rare(is_ragged, last - first)
+        )
+        for first, last in (*level, *ragged):
+            if not 0 < start + first < _LEAST_PAST:
                 inner = (cut for cut in (first, last) if _LEAST_PAST <= cut <= len(side) - 2)
                 yield from (start + cut for cut in inner)
+
+
+def spells(is_in: NDArray[np.bool_]) -> list[list[int]]:
+    """The first index of each unbroken sequence of true values, and the one after its last."""
+    edges = np.flatnonzero(np.diff(is_in, prepend=False, append=False))
+    return list(edges.reshape(-1, 2).tolist())
+
+
+def _is_level_burst(scale: Scale, side: Floats, first: int, last: int) -> bool:
+    if (length := last - first) < 2:
+        return False
+    least = side[first:last].min()
+    is_there = side > least / 2
+    is_alone = np.count_nonzero(is_there) == length
+    is_level = np.ptp(side[first:last]) < least / 2 and scale.plainness(least) == 1
+    return bool(is_level and (is_alone or length >= SHORTEST) and _is_rare(is_there, length))
+
+
+def _is_rare(is_there: NDArray[np.bool_], length: int) -> bool:
+    """Whether so many in a row are unlikely, given how often the series is there otherwise."""
+    share = (np.count_nonzero(is_there) - length) / len(is_there)
+    return bool(len(is_there) * share**length < 1e-4)
 
 
 def _departure(scale: Scale, start: int) -> int | None:
     """Where the newest points left their stretch, if they all lie beyond what it has shown."""
     values = scale.values[start:][-_RECENT:]
-    offsets = values - _median(values[: max(_LEAST_PAST, len(values) - SHORTEST)])
+    offsets = values - median(values[: max(_LEAST_PAST, len(values) - SHORTEST)])
     offsets = offsets if offsets[-1] > 0 else -offsets
-    if offsets[-1] < _FAR:
+    if offsets[-1] < CLEAR_SIZE:
         return None
     for count in range(min(_LONGEST_BURST, len(values) - _LEAST_PAST), 0, -1):
         past = np.sort(offsets[:-count])
-        level = _median(past)
+        level = median(past)
         usual = past[-1 - len(past) // 20] - level  # one spike in twenty is not the usual
         least = offsets[-count:].min() - level
-        is_far_out = least > _FAR_FOR_A_BURST * scale.doubt
+        is_far_out = least > FAR * scale.doubt
         if is_far_out and _has_left_once(offsets[:-count] - level, least / 2):
             usual = 0
-        if least > max(_FAR * scale.doubt, 2 * usual) and scale.plainness(least) == 1:
+        if least > max(CLEAR_SIZE * scale.doubt, 2 * usual) and scale.plainness(least) == 1:
             return len(scale.values) - count
     return None
 
@@ -147,31 +174,30 @@ def _departure(scale: Scale, start: int) -> int | None:
 def _has_left_once(offsets: Floats, distance: float) -> bool:
     """And has come back. One excursion is not the usual either, however short the past."""
     is_away = offsets > distance
-    return not is_away[-1] and np.count_nonzero(is_away[:-1] & ~is_away[1:]) == 1
+    return not is_away[-1] and len(spells(is_away)) == 1
 
 
-def _ledges(scale: Scale, start: int, end: int) -> Iterator[int]:
+def _short_levels(scale: Scale, start: int, end: int) -> Iterator[int]:
     """The ends of levels at the head of a stretch, which the series left again after a few runs."""
-    far = _FAR * scale.doubt
+    far = CLEAR_SIZE * scale.doubt
     jumps = np.flatnonzero(np.abs(np.diff(scale.values[start:end])) > far) + start + 1
     for cut in jumps.tolist():
         if cut - start > _LONGEST_BURST:
             return
         head, rest = scale.values[start:cut], scale.values[cut:end]
         side = math.copysign(1, rest[0] - head[0])
-        gap = min((side * rest[:SHORTEST]).min(), _median(side * rest)) - (side * head).max()
+        gap = min((side * rest[:SHORTEST]).min(), median(side * rest)) - (side * head).max()
         is_long_enough = len(head) > 1 and (len(rest) > 1 or end == len(scale.values))
         if is_long_enough and gap > max(far, 4 * np.ptp(head)) and scale.plainness(gap) == 1:
             yield cut
             start = cut
 
 
-def _quartiles(ordered: Floats) -> Floats:
-    last = len(ordered) - 1
-    return ordered[[last // 4, len(ordered) // 2, last - last // 4]]
-
-
-def _median(values: Floats) -> float:
-    """numpy's own takes several times as long on a short array."""
-    ordered = np.sort(values)
-    return float(ordered[(len(values) - 1) // 2] / 2 + ordered[len(values) // 2] / 2)
+def _exact_cuts(values: Floats) -> Iterator[int]:
+    """Between two values that each repeat exactly. A coarse timer's keep coming back instead."""
+    bounds = np.flatnonzero(np.diff(values, prepend=np.nan, append=np.nan))
+    is_long = np.diff(bounds) >= SHORTEST
+    held = values[bounds[:-1]]
+    for at in np.flatnonzero(is_long[:-1] & is_long[1:]).tolist():
+        if all(np.count_nonzero(held == one) <= 2 for one in held[at : at + 2]):
+            yield int(bounds[at + 1])

@@ -12,7 +12,7 @@ from perftrail.disk import remove_tree, write_atomically
 from perftrail.folder import Folder
 from perftrail.model.report import Build, Image, Status
 
-_RECORD = "build.json"
+_RECORD, _CHANGED = "build.json", "changed"
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,14 @@ class Shelf:
         """A lock for the time of a build: two invocations may both have found it missing."""
         return locks.hold(self._root / key / "lock")
 
+    def mark_changed(self, key: str) -> None:
+        with contextlib.suppress(OSError):  # it may have been released meanwhile
+            (self._root / key / _CHANGED).touch()
+
+    def is_changed(self, key: str) -> bool:
+        """Whether a benchmark has written to the tree since it was built."""
+        return (self._root / key / _CHANGED).exists()
+
     def record(self, build: Build, variant: str) -> None:
         record = {"variant": variant, "build": asdict(build)}
         write_atomically(self._root / build.key / _RECORD, json.dumps(record))
@@ -67,6 +75,7 @@ class Shelf:
         # The record goes first, so that a half-deleted tree is not taken for built.
         (self._root / key / _RECORD).unlink(missing_ok=True)
         self.log(key).unlink(missing_ok=True)
+        (self._root / key / _CHANGED).unlink(missing_ok=True)
         remove_tree(self.tree(key))
 
     def set_aside(self, key: str) -> Path:

@@ -12,7 +12,7 @@ from perftrail.cli.refresh import refresh
 from perftrail.cli.view import View, look
 from perftrail.config import triage
 from perftrail.errors import UserError, warn
-from perftrail.model.changes import Change
+from perftrail.model.changes import Change, Shape
 from perftrail.model.names import printable
 from perftrail.model.triage import SeriesRule
 
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "ids",
         nargs="+",
         metavar="ID",
-        help="of a change or a group, or `all` for every open one; "
+        help="of a change or a finding, or `all` for every open one; "
         "with --exclude also of a run; with --mute or --min-effect a glob over benchmarks",
     )
     decisions = parser.add_mutually_exclusive_group()
@@ -88,12 +88,11 @@ def _items(name: str, arguments: argparse.Namespace, view: View) -> Iterator[tup
 
 
 def _changes(name: str, view: View) -> list[Change]:
-    open_ones = [change for change in view.changes if change.is_open_problem]
     fitting = {key for one in view.changes for key in (one.id, one.group) if key.startswith(name)}
     if name == "all":
-        return open_ones
-    if len(fitting) == 1 and len(name) >= 4:
-        return [change for change in view.changes if fitting & {change.id, change.group}]
+        return [change for change in view.changes if change.open]
+    if len(fitting) == 1 and len(name) >= 4:  # of a finding, what is settled stays as it is
+        return [c for c in view.changes if c.id in fitting or (c.open and c.group in fitting)]
     if fitting and name:
         raise UserError(f"'{name}' is too short. Give more of: {', '.join(sorted(fitting)[:10])}.")
     raise UserError(f"there is no change '{name}'. `perftrail status` lists the open ones.")
@@ -113,6 +112,7 @@ def _decision(change: Change, decision: str) -> _Item:
         "after": sighting.first,
         "up_to": sighting.last,
         "culprit": change.candidates[0] if change.is_named else None,
+        "shape": None if change.shape is Shape.STEP else str(change.shape),
         "runs": change.runs,
         "shift": sighting.shift and float(f"{sighting.shift:.3g}"),
     }

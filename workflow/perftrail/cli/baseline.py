@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from perftrail.cli.options import add_configuration, open_folder, share
-from perftrail.cli.view import View, look, resolve
+from perftrail.cli.view import View, ask_about, look
 from perftrail.disk import write_atomically
 from perftrail.errors import UserError, warn
 from perftrail.formats.text import FormatError
@@ -30,8 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     config, folder = open_folder(arguments)
     view = look(config, folder)
-    commit = arguments.revision and resolve(arguments.revision, "REVISION", config, folder)
-    commit = commit or newest_commit(list(trails_of(view.cases, view.plan.lineage, None).values()))
+    if arguments.revision:
+        commit = ask_about(arguments.revision, "REVISION", view.plan, config, folder).commit
+    else:
+        commit = newest_commit(list(trails_of(view.cases, view.plan.lineage, None).values()))
     configured = view.plan.question.baseline
     file = arguments.output or (configured and configured.file) or folder.root / "baseline.yaml"
     limits = {limit.key: limit for limit in _existing(file)}

@@ -16,12 +16,14 @@ from perftrail.config.destinations import destinations, restore_source
 from perftrail.config.matrix import matrix
 from perftrail.errors import UserError, suggest, warn
 from perftrail.folder import Folder
+from perftrail.history.runs import load_runs
 from perftrail.host import require_slurm, require_tools
 from perftrail.images import check as images
 from perftrail.inputs.shelf import InputShelf
 from perftrail.measure.gpus import survey
 from perftrail.measure.system import governor
 from perftrail.model.destinations import Archive, Webhook
+from perftrail.model.names import printable
 from perftrail.plan import Plan, make_plan
 from perftrail.summary import describe_due
 from perftrail.tokens import variables_in
@@ -55,6 +57,7 @@ def execute(arguments: argparse.Namespace) -> int:
         *plan.index.damaged,
         *_doubts_about_publishing(config, folder, plan.name),
         *_doubts_about_entries(config, plan, folder),
+        *_guessed_directions(plan, folder),
     ]
     if not containers and (sources := ", ".join(images.sources(config))):
         doubts.append(f"without --sdm apptainer, the host stands in for {sources}.")
@@ -104,6 +107,22 @@ def _doubts_about_entries(config: Config, plan: Plan, folder: Folder) -> Iterato
         if not any(f"{rule.benchmark}/".startswith(f"{name}/") for name in stored):
             remedy = suggest(rule.benchmark, stored)
             yield f"{rule.entry} continues '{rule.benchmark}', which is not in the store. {remedy}"
+
+
+def _guessed_directions(plan: Plan, folder: Folder) -> Iterator[str]:
+    """Among the watched results of each case's last run."""
+    by_date = sorted(plan.index.newest.values(), key=lambda entry: entry.measured_at)
+    last = {entry.key[1:]: entry.listed for entry in by_date if not entry.failed}
+    guessed: dict[str, dict[str, None]] = {}
+    for case in (case for case in plan.question.cases if case.key(None)[1:] in last):
+        for _, report in load_runs(folder, [last[case.key(None)[1:]]]).runs:
+            for one in report.watched_by(case.watch):
+                if one.directed(case.hints.better).better_is_guess:
+                    name = one.name if one.metric == "value" else one.metric
+                    guessed.setdefault(case.benchmark, {})[f"{name} ({one.better})"] = None
+    for entry, names in guessed.items():
+        listed = ", ".join(list(names)[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
+        yield printable(f"{entry}: which way is better is a guess for {listed}. Set `better`.")
 
 
 def _doubts_about_publishing(config: Config, folder: Folder, project: str) -> Iterator[str]:

@@ -1,10 +1,9 @@
 """`perftrail gate`."""
 
 import argparse
-from dataclasses import replace
 
 from perftrail.cli.options import add_configuration, open_folder
-from perftrail.cli.view import look, resolve
+from perftrail.cli.view import ask_about, plan_or_survey
 from perftrail.gate.judge import judge
 from perftrail.gate.render import FORMATS
 
@@ -18,10 +17,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     config, folder = open_folder(arguments)
-    view = look(config, folder)
-    question = view.plan.question
+    plan = plan_or_survey(config, folder)
+    question = plan.question
     if arguments.commit:
-        question = replace(question, commit=resolve(arguments.commit, "--commit", config, folder))
-    answer = judge(question, view.cases, view.changes, view.plan.lineage)
+        question = ask_about(arguments.commit, "--commit", plan, config, folder)
+    answer = judge(question, plan.lineage, folder)
     print(FORMATS[arguments.format](answer))
     return answer.exit_code

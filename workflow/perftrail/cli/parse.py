@@ -37,6 +37,8 @@ def execute(arguments: argparse.Namespace) -> int:
     else:
         print(f"Format: {name}")
         print(*_table(found), sep="\n")
+        if any(result.better_is_guess and result.is_a_cost for result, _ in found):
+            print("Where the direction is a guess, the entry's `better` can set it.")
     return 0
 
 
@@ -52,7 +54,9 @@ def _table(found: list[tuple[Result, dict[str, object]]]) -> list[str]:
         is_ok = result.value is not None and not result.status.is_failure
         value = format_value(result.value or 0, result.unit) if is_ok else result.status
         name = at + label(result.name, result.params)
-        rows.append((name, result.metric, value, str(result.n or ""), result.better))
+        remarks = ["a guess"] * result.better_is_guess + ["not watched"] * (not result.is_a_cost)
+        better = f"{result.better} ({', '.join(remarks)})" if remarks else result.better
+        rows.append((name, result.metric, value, str(result.n or ""), better))
     name_width, metric_width = (min(70, max(len(row[at]) for row in rows)) for at in (0, 1))
     return [
         printable(f"{name:<{name_width}}  {metric:<{metric_width}}  {value:>12}  {n:>7}  {better}")

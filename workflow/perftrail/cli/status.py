@@ -6,21 +6,19 @@ from datetime import UTC, datetime
 
 from perftrail import locks
 from perftrail.analysis.verdicts import find_changes
-from perftrail.analysis.words import describe_changes
+from perftrail.analysis.words import describe_findings
 from perftrail.cli.options import add_configuration, open_folder
+from perftrail.cli.view import plan_or_survey
 from perftrail.config import Config
 from perftrail.config.destinations import destinations
-from perftrail.config.expand import placements
-from perftrail.errors import ConfigError, warn
 from perftrail.folder import Folder
 from perftrail.history.runs import load_runs
 from perftrail.history.series import case_trails
 from perftrail.history.trail import is_current, read_cases
-from perftrail.model.changes import Kind
 from perftrail.model.names import count, printable
 from perftrail.model.report import Status
 from perftrail.model.site import STALE_AFTER
-from perftrail.plan import Plan, make_plan, survey
+from perftrail.plan import Plan
 from perftrail.publish.receipts import Receipts
 from perftrail.summary import describe_due, describe_trouble
 
@@ -34,15 +32,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     config, folder = open_folder(arguments)
     now = datetime.now(UTC)
-    try:
-        plan = make_plan(config, folder, now)
-        new = list(describe_due(plan, config, jobs=False))
-    except ConfigError as error:
-        if error.key != "repo" or not folder.runs.exists():
-            raise
-        plan, new = survey(config, folder), ["Unknown: the repository cannot be read."]
-    for problem in plan.index.damaged:
-        warn(problem)
+    plan = plan_or_survey(config, folder)
+    new = list(describe_due(plan, config, jobs=False))
+    if plan.question.problem:
+        new = ["Unknown: the repository cannot be read."]
     commits = {commit for commit, _ in plan.index.commits_and_branches}
     on = f" on {count(len(commits), 'commit')}" if commits else ""
     print(printable(f"{plan.name}: {count(len(plan.index.entries), 'run')}{on} in the store."))
@@ -51,7 +44,7 @@ def execute(arguments: argparse.Namespace) -> int:
     sections = {
         "New": new,
         "Regressed": list(_regressed(plan, folder)),
-        "Failed": list(_failed(config, plan, folder)),
+        "Failed": list(_failed(plan, folder)),
         "Stale": list(_stale(config, plan, folder, now)),
     }
     for title, paragraphs in sections.items():
@@ -62,24 +55,17 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _regressed(plan: Plan, folder: Folder) -> Iterator[str]:
     lineage = plan.lineage
-    changes = find_changes(read_cases(folder, lineage), lineage, folder)
-    own = (one for one in changes if lineage.branch in (None, one.branch) and one.state.is_open)
-    return describe_changes([change for change in own if change.kind is Kind.REGRESSION])
+    changes = find_changes(read_cases(folder, lineage), lineage, folder).changes
+    return describe_findings([c for c in changes if c.open and lineage.branch in (None, c.branch)])
 
 
-def _failed(config: Config, plan: Plan, folder: Folder) -> Iterator[str]:
+def _failed(plan: Plan, folder: Folder) -> Iterator[str]:
     """In full what fails at its latest run; of older failures only the commits."""
-    configured = {
-        (case.machine, case.variant, case.label)
-        for entry in config.benchmarks
-        for placement in placements(config, entry)
-        for case in placement.cases
-    }
     runs = load_runs(folder, (entry.listed for entry in plan.index.newest.values())).runs
     failing = {
         case.latest.path
         for case in case_trails(runs, plan.lineage)
-        if case.is_failing and (case.machine, case.variant, case.name) in configured
+        if case.is_failing and case.key in plan.lineage.configured
     }
     yield from describe_trouble({folder.runs / p: report for p, report in runs if p in failing})
     older: dict[str, dict[str, None]] = {}

@@ -15,12 +15,19 @@ def trace(
     lines = {}
     for name in {branch} | {name for _, name in pairs if name}:
         if tip := repository.branches.get(name):
-            contained = commits & repository.graph.ancestors(tip)
-            own = repository.graph.ancestors(tip, first_parent=first_parent)
-            chain = tuple(commit.hash for commit in repository.graph.ordered(own))
-            lines[name] = BranchLine(contained, commits & own, chain)
+            lines[name] = line_to(tip, repository, commits, first_parent)
     tags: dict[str, tuple[str, ...]] = {}
     for tag, commit in repository.tags.items():
         if commit in commits:
             tags[commit] = (*tags.get(commit, ()), tag)
     return Lineage(branch, lines, tags)
+
+
+def line_to(
+    tip: str, repository: Repository, measured: frozenset[str], first_parent: bool
+) -> BranchLine:
+    contained = measured & repository.graph.ancestors(tip)
+    own = repository.graph.ancestors(tip, first_parent=first_parent)
+    chain = repository.graph.ordered(own)
+    subjects = tuple(commit.subject for commit in chain) if measured - contained else ()
+    return BranchLine(contained, measured & own, tuple(commit.hash for commit in chain), subjects)

@@ -65,7 +65,13 @@ class Mirror:
             deepen = "--unshallow" if self.is_shallow else "--update-shallow"
             self._ask_source(["fetch", "--prune", "--no-tags", deepen], *_REFSPECS)
             branch = re.match(r"ref: (refs/heads/\S+)\tHEAD", head)
-            self.run("symbolic-ref", "HEAD", branch[1] if branch else "refs/heads/HEAD-is-detached")
+            if not branch and (detached := re.match(r"([0-9a-f]+)\tHEAD", head)):
+                self._ask_source(["fetch", "--no-tags"], "HEAD")
+                self.run("update-ref", "--no-deref", "HEAD", detached[1])
+            else:
+                self.run(
+                    "symbolic-ref", "HEAD", branch[1] if branch else "refs/heads/HEAD-is-unborn"
+                )
 
     def fetch_revision(self, revision: str) -> str:
         """Fetch a full hash or a ref that no branch or tag leads to, and return its commit."""

@@ -14,6 +14,7 @@ from perftrail.errors import ConfigError, suggest
 from perftrail.folder import Folder
 from perftrail.model.names import printable
 
+DETACHED = "HEAD"
 _MAX_DESCRIBED = 500
 
 
@@ -52,7 +53,7 @@ class Repository:
     @cached_property
     def graph(self) -> Graph:
         graph = Graph()
-        graph.add_log(self._log("--branches", "--tags", "--remotes"))
+        graph.add_log(self._log("--branches", "--tags", "--remotes", *self._detached.values()))
         return graph
 
     @cached_property
@@ -60,11 +61,14 @@ class Repository:
         """Tips by name. A clone's `origin/x` also answers to `x`, as it does for `git switch`."""
         remote = self._refs("remotes")
         plain = {name.removeprefix("origin/"): tip for name, tip in remote.items()}
-        return self._refs("heads") | {
-            name: tip
-            for name, tip in (plain | remote).items()
-            if name not in self._refs("heads") and not name.endswith("HEAD")
-        }
+        others = {name: tip for name, tip in (plain | remote).items() if not name.endswith("HEAD")}
+        return others | self._refs("heads") | self._detached
+
+    @cached_property
+    def _detached(self) -> dict[str, str]:
+        """A commit that is checked out on no branch, as in CI, is a branch called HEAD."""
+        head = (self.mirror.path / "HEAD").read_text().strip()
+        return {} if head.startswith("ref:") else {DETACHED: head}
 
     @cached_property
     def tags(self) -> dict[str, str]:
@@ -72,7 +76,9 @@ class Repository:
 
     def branch(self, name: str | None, key: str) -> str:
         """`name` if that branch exists; without one, the repository's own."""
-        if name is None:
+        if name is None and (commit := self._detached.get(DETACHED)):
+            name = next(n for n in ("main", "master", DETACHED) if self.branches.get(n) == commit)
+        elif name is None:
             head = self.mirror.run("symbolic-ref", "HEAD").removeprefix("refs/heads/")
             name = next((n for n in (head, "main", "master") if n in self.branches), None)
         if name is None or name not in self.branches:

@@ -9,7 +9,7 @@ from statistics import NormalDist, median
 
 import numpy as np
 
-from perftrail.analysis.partition import Floats
+from perftrail.analysis.noise import Floats
 from perftrail.model.comparison import Difference, Verdict
 from perftrail.model.report import Better
 
@@ -62,7 +62,7 @@ def weigh(
 
     verdict = Verdict.UNKNOWN
     if (low > 0 or high < 0) and abs(shift) > reach(least):
-        verdict = Verdict.WORSE if (shift > 0) == (better is Better.LOWER) else Verdict.BETTER
+        verdict = Verdict.WORSE if better.is_worse(shift) else Verdict.BETTER
     elif -reach(tolerance) <= low and high <= reach(tolerance):
         verdict = Verdict.SAME
     bounds: Sequence[float | None] = sorted(map(as_ratio, (low, high)))

@@ -8,11 +8,7 @@ from perftrail.compare.sequential import LOOKS, MOST_ROUNDS, weigh
 from perftrail.model.comparison import Compared, Difference, Showing, Verdict
 from perftrail.model.report import Better, Report, Result, Status
 from perftrail.model.trials import Focus
-
-_BY_TIMEOUT = {
-    (Showing.OK, Showing.TIMEOUT): Verdict.WORSE,
-    (Showing.TIMEOUT, Showing.OK): Verdict.BETTER,
-}
+from perftrail.model.units import is_no_time
 
 
 class Tally:
@@ -30,7 +26,7 @@ class Tally:
 
     @property
     def is_open(self) -> bool:
-        is_telling = all(showing.is_telling for showing in self.showings)
+        is_telling = all(showing.tells_of(self.focus.sought) for showing in self.showings)
         return is_telling and not self._is_given_up and bool(self._undecided)
 
     @property
@@ -50,7 +46,7 @@ class Tally:
             if self.showings[side] is Showing.OK:
                 self._add(side, report, result)
         for pair in range(len(self._differences)):
-            if verdict := _BY_TIMEOUT.get((self.showings[pair], self.showings[pair + 1])):
+            if verdict := self._by_showings(*self.showings[pair : pair + 2]):
                 self._differences[pair] = Difference(verdict, self.focus.tolerance, self.rounds)
         for pair in self._undecided if self.rounds in LOOKS else ():
             self._differences[pair] = self._weigh(pair)
@@ -76,7 +72,17 @@ class Tally:
             reason=self._reason,
             unfinished=tuple(map(tuple, self._values)) if self.is_open else None,
             occasion=self.focus.occasion,
+            sought=self.focus.sought,
         )
+
+    def _by_showings(self, before: Showing, after: Showing) -> Verdict | None:
+        """One round tells of a failure. Of speed, only a timeout tells at once."""
+        sought = self.focus.sought or Showing.TIMEOUT
+        if not (before.tells_of(self.focus.sought) and after.tells_of(self.focus.sought)):
+            return None
+        if (before is sought) != (after is sought):
+            return Verdict.WORSE if after is sought else Verdict.BETTER
+        return Verdict.SAME if self.focus.sought else None
 
     @property
     def _undecided(self) -> list[int]:
@@ -95,6 +101,8 @@ class Tally:
             reason = "not every turn gave this result" if self._values[side] else ""
         elif result.status is not Status.OK or result.value is None:
             showing = Showing.FAILED if result.status is Status.OK else Showing(result.status)
+        elif result.name and is_no_time(result.value, result.unit) and self.focus.sought:
+            showing, reason = Showing.FAILED, "it reports a time of zero"
         elif self._unit not in (None, result.unit):
             showing, reason = Showing.FAILED, f"its unit went from {self._unit} to {result.unit}"
         else:

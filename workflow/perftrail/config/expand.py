@@ -56,6 +56,12 @@ def chosen_placements(config: Config) -> list[Placement]:
     ]
 
 
+def all_cases(config: Config) -> Iterator[CaseSpec]:
+    """Chosen or not."""
+    every = (one for entry in config.benchmarks for one in placements(config, entry))
+    return (case for placement in every for case in placement.cases)
+
+
 def placements(config: Config, entry: BenchmarkConfig) -> Iterator[Placement]:
     for machine, variant in itertools.product(config.machines, config.variants):
         allowed = (

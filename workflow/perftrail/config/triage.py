@@ -19,7 +19,7 @@ from perftrail.disk import write_atomically
 from perftrail.errors import UserError
 from perftrail.folder import Folder
 from perftrail.formats.text import FormatError, decode
-from perftrail.model.changes import Kind, SeriesKey, State
+from perftrail.model.changes import Kind, SeriesKey, Shape, State
 from perftrail.model.names import params_json
 from perftrail.model.triage import SeriesRule, Sighting, Triage
 
@@ -46,6 +46,7 @@ class _Decision(_Item):
     shift: Annotated[float, BeforeValidator(text)] | None = None
     runs: int = 0
     culprit: Name | None = None
+    shape: Shape = Shape.STEP
 
 
 class _Exclusion(_Item):
@@ -164,4 +165,5 @@ def _sighting(one: _Decision) -> Sighting:
         decision,
         one.note,
         one.culprit,
+        one.shape,
     )

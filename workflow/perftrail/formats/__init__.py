@@ -1,7 +1,5 @@
 """Reading what a benchmark wrote. A format is a module in harnesses/ and a name in registry.py."""
 
-from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from perftrail.formats import registry
@@ -46,7 +44,7 @@ def read_output(output: Output, format_name: str = "auto") -> tuple[str, list[Re
         )
     if not results:
         raise FormatError(f"holds no results in the format {name}. {registry.load(name).HINT}")
-    return name, list(_directed(results, output.hints))
+    return name, [result.directed(output.hints.better) for result in results]
 
 
 def _recognise(output: Output) -> str:
@@ -60,9 +58,3 @@ def _recognise(output: Output) -> str:
         f"is of no known format (line {output.first_line} starts {start!r}). "
         "Have the harness write JSON, name its `format`, or give a `pattern`."
     )
-
-
-def _directed(results: Iterable[Result], hints: Hints) -> Iterable[Result]:
-    for result in results:
-        chosen = (better for glob, better in hints.better if result.matches(glob))
-        yield replace(result, better=next(chosen, result.better))

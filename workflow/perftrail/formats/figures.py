@@ -1,26 +1,19 @@
 """Making results of a harness's figures, and one result a series of them."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from perftrail.formats.text import FormatError
 from perftrail.model import units
+from perftrail.model.costs import direction_of
 from perftrail.model.names import Params, label, params_json
 from perftrail.model.report import Better, Result, Stats, Status
 from perftrail.model.samples import with_samples
 
 TIME = "time"
 """The metric of a harness's main time, whatever it calls it, so that a series outlives a switch."""
-
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_GOOD = re.compile(
-    r"\b(accuracy|bandwidth|bigger|efficiency|[kmgt]?flops?|fps|free (memory|space)|higher|iops"
-    r"|overlap|qps|rate|score|speedup|throughput|utilization)\b"
-)
-_BAD = re.compile(r"\b(alloc|drop|error|fail|loss|miss)")
 
 
 def measured(
@@ -77,22 +70,19 @@ def numbered(results: Iterable[Result]) -> Iterator[Result]:
         yield replace(result, params=result.params | number) if seen[key] > 1 else result
 
 
-def guess_direction(unit: str, words: str) -> Better:
-    """For a figure of the user's own making. The entry's `better` overrules it."""
-    base = units.to_base(unit)[0]
-    plain = " ".join(_WORD.findall(words.replace("FLOP", "Flop"))).lower()
-    is_good = base != "s" and _GOOD.search(plain) and not _BAD.search(plain)
-    return Better.HIGHER if is_good else units.default_direction(base)
-
-
 def _blank(
     name: str, metric: str, unit: str, params: Params | None, better: Better | None
 ) -> tuple[Result, float]:
     if not name.strip():
         raise FormatError("has a result without a name")
     base, factor = units.to_base(unit)
-    direction = better or units.default_direction(base)
-    return Result(name, metric, base, direction, Status.OK, params or {}), factor
+    is_guess = False
+    if not better:
+        is_higher, is_guess = direction_of(name, metric, unit, base)
+        better = Better.HIGHER if is_higher else Better.LOWER
+    return Result(
+        name, metric, base, better, Status.OK, params or {}, better_is_guess=is_guess
+    ), factor
 
 
 def pool(results: Iterable[Result]) -> list[Result]:

@@ -1,41 +1,37 @@
-"""Answering the gate's question from the series. What is missing never passes."""
+"""Answering the gate's question. It passes only what it has compared, or what is new or gone."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from perftrail.analysis.changes import counted
+from perftrail.analysis.assessment import Assessment
+from perftrail.analysis.noise import ENOUGH_RUNS
+from perftrail.analysis.runs import CaseRuns
+from perftrail.analysis.verdicts import find_changes
 from perftrail.config.expand import matches
-from perftrail.gate.baselines import Reference, reference_for
+from perftrail.folder import Folder
+from perftrail.gate.baselines import baseline_for
 from perftrail.gate.levels import level_of
 from perftrail.gate.question import Question
 from perftrail.gate.rows import Answer, Row, Verdict
 from perftrail.history.series import CaseTrail, Point, Series, Stop
+from perftrail.history.trail import read_cases
 from perftrail.model.changes import Change, Kind, SeriesKey, State
 from perftrail.model.jobs import CaseSpec
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import params_json
 from perftrail.model.report import Status
-from perftrail.model.units import format_value
 
 _WORST_FIRST = list(Verdict)
 
 
-def judge(
-    question: Question, cases: Sequence[CaseTrail], changes: Sequence[Change], lineage: Lineage
-) -> Answer:
-    trails = trails_of(cases, lineage, question.commit)
+def judge(question: Question, lineage: Lineage, folder: Folder) -> Answer:
+    lineage = question.seen_from_commit(lineage)
+    trails = trails_of(read_cases(folder, lineage), lineage, question.commit)
     commit = question.commit or newest_commit(list(trails.values()))
-    branches = {trail.branch for trail in trails.values()}
-    its_changes = [change for change in changes if change.branch in branches]
-    accepted = {
-        c.series for c in its_changes if c.kind is Kind.FAILURE and c.state is State.ACKNOWLEDGED
-    }
-    reference = reference_for(question, lineage)
-    rows = list(_open_regressions(question, its_changes, trails, commit))
-    for spec in question.cases:
-        trail = trails.get(spec.key(None)[1:])
-        rows += _case(spec, trail, commit, reference, lineage, accepted)
-    rows += reference.left_over()
+    rows = list(_Gate(question, trails, commit, lineage, folder).rows())
+    if question.problem:
+        rows.append(Row(Verdict.UNKNOWN, question.problem, "repository"))
     if all(row.verdict in (Verdict.SKIPPED, Verdict.REMOVED) for row in rows):
         cause = "there is no result to check: all are skipped, muted or acknowledged failures"
         rows.append(Row(Verdict.UNKNOWN, cause, "everything"))
@@ -49,11 +45,7 @@ def trails_of(
     having = [case.branch for case in cases if any(stop.mark == commit for stop in case.stops)]
     branch = lineage.branch or next((case.branch for case in cases), None)
     branch = having[0] if having and branch not in having else branch
-    return {
-        (case.machine, case.variant, case.entry, params_json(case.params)): case
-        for case in cases
-        if case.branch == branch
-    }
+    return {case.key: case for case in cases if case.branch == branch}
 
 
 def newest_commit(trails: Sequence[CaseTrail]) -> str | None:
@@ -77,67 +69,118 @@ def points_of(series: Series, stops: Sequence[Stop]) -> list[Point]:
     return [point for point in series.points if point.stop.run_id in runs]
 
 
-def _case(
-    spec: CaseSpec,
-    trail: CaseTrail | None,
-    commit: str | None,
-    reference: Reference,
-    lineage: Lineage,
-    accepted: set[SeriesKey],
-) -> Iterator[Row]:
-    whole = SeriesKey(
-        spec.machine, spec.variant, spec.benchmark, params_json(spec.params), "wall_time"
-    )
-    row = Row(Verdict.UNKNOWN, "", spec.benchmark, spec.params, "value", spec.machine, spec.variant)
-    stops = runs_at(trail, commit, lineage)
-    is_muted = lineage.triage.min_effect(whole._replace(metric="*"), spec.benchmark) is None
-    if is_muted or not trail or not stops or stops[-1].status is not Status.OK:
-        reference.pass_over(spec)
-        if is_muted:
-            return
+class _Gate:
+    def __init__(
+        self,
+        question: Question,
+        trails: dict[tuple[str, ...], CaseTrail],
+        commit: str | None,
+        lineage: Lineage,
+        folder: Folder,
+    ) -> None:
+        self._question, self._trails, self._commit, self._lineage = (
+            question,
+            trails,
+            commit,
+            lineage,
+        )
+        stops = (stop for trail in trails.values() for stop in trail.stops if stop.mark == commit)
+        self._position = max((stop.place.position for stop in stops), default=math.inf)
+        self._analysis = find_changes(list(trails.values()), lineage, folder, self._position)
+        self._baseline = baseline_for(question, lineage, list(trails.values()))
+
+    def rows(self) -> Iterator[Row]:
+        for spec in self._question.cases:
+            yield from self._chosen(spec, self._trails.get(spec.key(None)[1:]))
+        for key, trail in self._trails.items():
+            is_asked_for = matches(trail.entry, self._question.only)
+            is_asked_for &= matches(trail.machine, self._question.only_machines)
+            if is_asked_for and key not in self._lineage.configured:
+                yield from self._unconfigured(trail)
+        yield from self._baseline.left_over()
+
+    def _assessment(self, series: Series) -> Assessment:
+        return self._analysis.assessments.get(series.id) or Assessment()
+
+    def _unconfigured(self, trail: CaseTrail) -> Iterator[Row]:
+        """A case that was taken out, or an imported one that no entry measures."""
+        for series in (one for one in trail.series if one.is_watched):
+            if trail.anchor in self._analysis.retired:
+                yield replace(
+                    row_of(series), verdict=Verdict.REMOVED, reason="no longer configured"
+                )
+            yield from (_open(one) for one in self._assessment(series).changes if one.open)
+
+    def _chosen(self, spec: CaseSpec, trail: CaseTrail | None) -> Iterator[Row]:
+        names = spec.benchmark, spec.params, "value", spec.machine, spec.variant
+        row, commit, triage = Row(Verdict.UNKNOWN, "", *names), self._commit, self._lineage.triage
+        every = SeriesKey(spec.machine, spec.variant, spec.benchmark, params_json(spec.params), "*")
+        is_muted = triage.min_effect(every, spec.benchmark) is None
+        stops = runs_at(trail, commit, self._lineage)
+        if is_muted or not stops or stops[-1].status is not Status.OK:
+            self._baseline.pass_over(spec)
         if not trail or not stops:
             is_excluded = trail and any(commit in (None, stop.mark) for stop in trail.stops)
             cause = "has only excluded runs" if is_excluded else "has not been measured"
-            yield replace(row, reason=f"{cause} at {commit[:8]}" if commit else cause)
-            return
-        is_meant = stops[-1].status is Status.SKIPPED or whole in accepted
-        reason = ": ".join(filter(None, (stops[-1].status, stops[-1].reason)))
-        yield replace(row, verdict=Verdict.SKIPPED if is_meant else Verdict.UNKNOWN, reason=reason)
-    for series in trail.series:
+            yield from [replace(row, reason=f"{cause} at {commit[:8]}" if commit else cause)] * (
+                not is_muted
+            )
+        elif stops[-1].status is not Status.OK and not is_muted:
+            whole = next(
+                (s for s in trail.series if s.key == every._replace(metric="wall_time")), None
+            )
+            words = ": ".join(filter(None, (stops[-1].status, stops[-1].reason)))
+            failure = self._assessment(whole).failure if whole else None
+            yield _without_value(row, words, stops[-1].status, failure)
+        if trail:
+            runs = CaseRuns(trail, self._lineage)
+            for series in trail.series:
+                if triage.min_effect(series.key, spec.benchmark) is not None:
+                    yield from self._series(spec, series, runs, stops)
+
+    def _series(
+        self, spec: CaseSpec, series: Series, runs: CaseRuns, stops: list[Stop]
+    ) -> Iterator[Row]:
+        row, history = self._newest(spec, series, runs, stops), runs.points(series)
+        yield from [row] if row else ()
+        first_runs = [point.stop.run_id for point in history[: ENOUGH_RUNS - 1]]
+        for change in self._assessment(series).changes:
+            # Where the history is too short to tell, a baseline can.
+            is_young = change.state is State.SUSPECTED and change.before_run in first_runs
+            is_answered = (
+                is_young and not change.environment and self._baseline.has_compared(series)
+            )
+            if change.open and change.kind is Kind.REGRESSION and not is_answered:
+                yield _open(change)
+
+    def _newest(
+        self, spec: CaseSpec, series: Series, runs: CaseRuns, stops: list[Stop]
+    ) -> Row | None:
+        """What its result at the commit shows by itself."""
         points = [one for one in points_of(series, stops) if not one.is_inferred]
-        if stops[-1].status is not Status.OK and (series.is_built_in or not points):
-            continue
-        is_named = reference.names(spec, series)
-        if lineage.triage.min_effect(series.key, spec.benchmark) is None:
-            continue
-        if series.is_watched or is_named:
-            yield from _series(series, points, stops, trail, spec, reference, lineage, accepted)
-
-
-def _series(
-    series: Series,
-    points: list[Point],
-    stops: list[Stop],
-    trail: CaseTrail,
-    spec: CaseSpec,
-    reference: Reference,
-    lineage: Lineage,
-    accepted: set[SeriesKey],
-) -> Iterator[Row]:
-    row = row_of(series)
-    level = level_of(points)
-    if not points or points[-1].stop.run_id != stops[-1].run_id:
-        at = trail.stops.index(stops[0])
-        previous = [stop for stop in trail.stops[:at] if stop.status is Status.OK][-1:]
-        if points or points_of(series, previous) or reference.names(spec, series):
-            yield replace(row, reason="was removed: the newest run has no such result")
-    elif points[-1].status is not Status.OK or not level:
-        is_meant = points[-1].status is Status.SKIPPED or series.key in accepted
-        reason = points[-1].status if points[-1].status is not Status.OK else "has changed its unit"
-        yield replace(row, verdict=Verdict.SKIPPED if is_meant else Verdict.UNKNOWN, reason=reason)
-    else:
-        history = counted(series, lineage)
-        yield reference.check(replace(row, value=level.value), spec, series, level, history)
+        if not stops or (stops[-1].status is not Status.OK and (series.is_built_in or not points)):
+            return None
+        is_named, assessment = self._baseline.names(spec, series), self._assessment(series)
+        if not (series.is_watched or is_named):
+            return None
+        row, failure = row_of(series), assessment.failure
+        if not points or points[-1].stop.run_id != stops[-1].run_id:
+            is_settled = failure and failure.state in (State.ACKNOWLEDGED, State.DETECTED)
+            if failure and is_settled and not failure.open:
+                return replace(row, verdict=Verdict.REMOVED, reason="is no longer reported")
+            is_missed = failure or points or is_named
+            return (
+                _without_value(row, "is no longer reported", None, failure) if is_missed else None
+            )
+        if points[-1].status is not Status.OK:
+            return _without_value(row, points[-1].status, points[-1].status, failure)
+        if failure and not series.is_built_in:
+            return _without_value(row, failure.reason, None, failure)
+        if not (level := level_of(points)):
+            return replace(row, reason="has changed its unit")
+        row = replace(row, value=level.value, reference=assessment.reference)
+        history = [one for one in runs.points(series) if one.stop.place.position <= self._position]
+        return self._baseline.check(row, spec, series, level, history)
 
 
 def row_of(series: Series) -> Row:
@@ -145,43 +188,30 @@ def row_of(series: Series) -> Row:
     return Row(Verdict.UNKNOWN, "", *names, unit=series.unit)
 
 
-def _open_regressions(
-    question: Question,
-    changes: Sequence[Change],
-    trails: dict[tuple[str, ...], CaseTrail],
-    commit: str | None,
-) -> Iterator[Row]:
-    """Of the chosen cases, and of series that no entry measures, such as imported ones."""
-    chosen = {spec.key(None)[1:] for spec in question.cases}
-    owners = {series.key: (key, trail) for key, trail in trails.items() for series in trail.series}
-    for change in changes:
-        key, trail = owners[change.series]
-        is_foreign = trail.entry not in question.configured and matches(trail.entry, question.only)
-        is_chosen = key in chosen or (is_foreign and matches(trail.machine, question.only_machines))
-        marks = [stop.mark for stop in trail.stops]
-        is_later = commit in marks and marks.index(
-            change.after_commit or change.after_run
-        ) > marks.index(commit or "")
-        if change.kind is Kind.REGRESSION and change.state.is_open and is_chosen and not is_later:
-            yield Row(
-                Verdict.UNKNOWN if change.state is State.SUSPECTED else Verdict.REGRESSION,
-                f"{change.state} {change.place}{_now(change, trail)}; "
-                f"`perftrail ack {change.id}` settles it",
-                *(change.benchmark, change.params, change.metric, change.machine, change.variant),
-                value=change.after,
-                reference=change.before,
-                unit=change.unit,
-                change=change.id,
-            )
+def _without_value(row: Row, words: str, status: Status | None, failure: Change | None) -> Row:
+    if status is Status.SKIPPED or (failure and failure.state is State.ACKNOWLEDGED):
+        return replace(row, verdict=Verdict.SKIPPED, reason=words)
+    if failure:
+        return replace(row, reason=f"{words}, {_how_to_settle(failure)}", change=failure.id)
+    return replace(row, reason=words)
 
 
-def _now(change: Change, trail: CaseTrail) -> str:
-    """Where the series has since moved on by over a quarter of the step."""
-    latest = next(one for one in trail.series if one.key == change.series).latest.value
-    if latest is None or change.before is None or change.after is None:
-        return ""
-    has_moved = abs(latest - change.after) > abs(change.after - change.before) / 4
-    return f", and now at {format_value(latest, change.unit)}" if has_moved else ""
+def _open(change: Change) -> Row:
+    is_unsure = change.state is State.SUSPECTED or change.kind is Kind.FAILURE
+    why = f" ({change.reason})" * is_unsure
+    return Row(
+        Verdict.UNKNOWN if is_unsure else Verdict.REGRESSION,
+        f"{change.state} {_how_to_settle(change, why)}",
+        *(change.benchmark, change.params, change.metric, change.machine, change.variant),
+        value=change.after if change.now is None else change.now,
+        reference=change.before,
+        unit=change.unit,
+        change=change.id,
+    )
+
+
+def _how_to_settle(change: Change, why: str = "") -> str:
+    return f"{change.place}{why}; `perftrail ack {change.id}` settles it"
 
 
 def _one_a_series(rows: list[Row]) -> list[Row]:

@@ -1,9 +1,10 @@
 """What the gate is asked: which cases, at which commit, against what."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from perftrail.model.jobs import CaseSpec
+from perftrail.model.lineage import BranchLine, Lineage
 
 
 @dataclass(frozen=True)
@@ -25,5 +26,14 @@ class Question:
     only: tuple[str, ...]
     only_machines: tuple[str, ...]
     schedule: str
-    configured: frozenset[str]
-    """The names of all entries, chosen or not."""
+    unchosen: tuple[CaseSpec, ...] = ()
+    """With a baseline file, the configured cases that are left out tonight."""
+    line: BranchLine | None = None
+    """For a commit that no measured branch has, such as a pull request's: its own ancestry."""
+    problem: str = ""
+    """Why the commit to judge cannot be known."""
+
+    def seen_from_commit(self, lineage: Lineage) -> Lineage:
+        if not (self.line and lineage.branch):
+            return lineage
+        return replace(lineage, lines=lineage.lines | {lineage.branch: self.line})

@@ -92,8 +92,8 @@ def _cells(answer: Answer) -> list[tuple[str, ...]]:
 
 
 def _notable(answer: Answer) -> list[Row]:
-    """The headline counts the fine ones where they are too many to read."""
-    notable = [row for row in answer.rows if row.verdict is not Verdict.OK]
+    """The headline counts those that are fine or removed, where they are too many to read."""
+    notable = [row for row in answer.rows if row.verdict not in (Verdict.OK, Verdict.REMOVED)]
     return list(answer.rows) if len(answer.rows) - len(notable) <= _MOST_FINE_ROWS else notable
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
+from perftrail.history.order import Place, places_on
 from perftrail.history.runs import Stored, series_name, series_params
 from perftrail.history.sweeps import summary_file
 from perftrail.model.changes import SeriesKey
-from perftrail.model.environment import Environment, environment_of
+from perftrail.model.environment import Environment, disturbances_of, environment_of
 from perftrail.model.evidence import Evidence, gather
 from perftrail.model.lineage import Lineage
 from perftrail.model.names import Params, digest, file_name, label, night_of, params_json, slug
@@ -34,6 +36,13 @@ class Stop:
     has_build_log: bool
     tags: tuple[str, ...]
     on_branch: bool
+    place: Place
+    branch: str | None = None
+    """The one that it was made for."""
+    is_imported: bool = False
+    tree: str = ""
+    """Equal for runs of the very same code."""
+    disturbances: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
     flags: tuple[Flag, ...] = ()
     has_telemetry: bool = False
@@ -96,6 +105,7 @@ class Series:
     points: list[Point] = field(default_factory=list)
     evidence: Evidence | None = None
     """From its comparisons, whose runs are not among the points."""
+    failure_evidence: Evidence | None = None
 
     @property
     def name(self) -> str:
@@ -152,6 +162,10 @@ class CaseTrail:
         return label(self.entry, self.params)
 
     @property
+    def key(self) -> tuple[str, ...]:
+        return self.machine, self.variant, self.entry, params_json(self.params)
+
+    @property
     def latest(self) -> Stop:
         return next((stop for stop in reversed(self.stops) if not stop.is_stray), self.stops[-1])
 
@@ -163,30 +177,50 @@ class CaseTrail:
 def case_trails(runs: list[Stored], lineage: Lineage) -> list[CaseTrail]:
     """`runs` are in commit order. The configured branch comes first in the answer."""
     grouped: dict[tuple[str | None, str, str, str, str], list[Stored]] = {}
+    former = _former_names(runs, lineage)
     for run in runs:
         report = run.report
         case = (report.machine, report.case.benchmark, report.variant)
-        for branch in _branches(report, lineage) if report.purpose.is_regular else ():
+        for branch in _branches(report, lineage, former) if report.purpose.is_regular else ():
             grouped.setdefault((branch, *case, params_json(report.case.params)), []).append(run)
     # Not by parameters, which keep the order of their matrix.
     keys = sorted(grouped, key=lambda key: (key[0] != lineage.branch, key[0] or "", *key[1:4]))
-    trails = [_trail(key[0], digest(*key), grouped[key], lineage) for key in keys]
-    if evidence := gather(run.report for run in runs):
+    places = {name: places_on(name, runs, lineage) for name in {key[0] for key in keys}}
+    trails = [
+        _trail(key[0], digest(*key), grouped[key], places[key[0]](grouped[key]), lineage)
+        for key in keys
+    ]
+    if compared := [run.report for run in runs if run.report.comparison]:
+        of_levels, of_failures = gather(compared), gather(compared, of_failures=True)
         for series in (series for trail in trails for series in trail.series):
-            series.evidence = evidence.get(series.key)
+            series.evidence = of_levels.get(series.key)
+            series.failure_evidence = of_failures.get(series.key)
     return trails
 
 
-def _branches(report: Report, lineage: Lineage) -> Iterator[str | None]:
+def _former_names(runs: list[Stored], lineage: Lineage) -> set[str | None]:
+    """Deleted branches that led to the configured one, and ended before it was first measured."""
+    line = lineage.lines.get(lineage.branch or "")
+    reports = [run.report for run in runs]
+    begun = min((one.measured_at for one in reports if one.branch == lineage.branch), default=None)
+    gone = [one for one in reports if lineage.is_deleted(one.branch)]
+    led = {one.branch for one in gone if line and one.key.commit in line.followed}
+    return led - {one.branch for one in gone if begun and one.measured_at > begun}
+
+
+def _branches(report: Report, lineage: Lineage, former: set[str | None]) -> Iterator[str | None]:
     """A run belongs to the branch that it was made for, and to those that descend from it."""
     own = report.branch or (lineage.branch if report.purpose is Purpose.IMPORTED else None)
     yield own
     for name, line in lineage.lines.items():
-        if name != own and report.commit and report.commit.hash in line.followed:
+        is_renamed = name == lineage.branch and own in former
+        if name != own and (is_renamed or (report.commit and report.commit.hash in line.followed)):
             yield name
 
 
-def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage) -> CaseTrail:
+def _trail(
+    branch: str | None, anchor: str, runs: list[Stored], places: list[Place], lineage: Lineage
+) -> CaseTrail:
     first, newest = runs[0].report, max((run.report for run in runs), key=lambda r: r.measured_at)
     trail = CaseTrail(
         branch,
@@ -202,20 +236,31 @@ def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage
     series: dict[tuple[str, str, str], Series] = {}
     expected: set[tuple[str, str, str]] = set()
     ok, of_case = Status.OK, params_json(trail.params)  # this loop sees every stored value
-    for path, report in runs:
-        stop = _stop(path, report, branch, lineage)
+    watching = lineage.configured.get(trail.key)
+    directions = watching.better if watching else ()
+    units: dict[tuple[str, str, str], dict[int, str]] = {}
+    reporting: set[str] = set()
+    for (path, report), place in zip(runs, places, strict=True):
+        stop = _stop(path, report, place, branch, lineage)
         trail.stops.append(stop)
-        present, watched = set(), set(map(id, report.watched))
+        globs = watching.globs if watching else report.case.watch
+        present, watched = set(), set(map(id, report.watched_by(globs)))
+        if has_named := any(result.name for result in report.results):
+            reporting.add(report.case.definition)
+        # The wall time does not become watched because the harness's results have gone missing.
+        is_whole = report.status is ok and (has_named or report.case.definition not in reporting)
         for result in report.results:
             params = params_json(series_params(report, result)) if result.params else of_case
             present.add(key := (result.name, params, result.metric))
             one = series.get(key) or series.setdefault(key, _series(trail, report, result))
-            if report.status is ok or result.name:  # a failed run may lack the harness's
+            if result.name or is_whole:
                 one.is_watched = id(result) in watched
             if result.status is ok:
                 if result.unit != one.unit:
-                    _forget_values(one)
+                    units.setdefault(key, {})[len(one.points)] = one.unit
                 one.unit, one.better, stats = result.unit, result.better, result.stats
+                if directions and result.name:
+                    one.better = result.directed(directions).better
                 point = Point(stop, ok, result.value, stats.min, stats.max, result.n, stats.stddev)
             else:
                 point = Point(stop, result.status)
@@ -227,6 +272,8 @@ def _trail(branch: str | None, anchor: str, runs: list[Stored], lineage: Lineage
             for key in expected - present:
                 series[key].points.append(Point(stop, report.status, is_inferred=True))
             expected |= present
+    for key, earlier in units.items():
+        _forget_other_units(series[key], earlier)
     trail.series = sorted(series.values(), key=lambda one: one.is_built_in)
     return trail
 
@@ -242,13 +289,28 @@ def _series(trail: CaseTrail, report: Report, result: Result) -> Series:
     )
 
 
-def _forget_values(series: Series) -> None:
-    """Values in a unit that does not convert to the newest cannot share its axis or average."""
-    series.points = [Point(point.stop, point.status) for point in series.points]
+def _forget_other_units(series: Series, earlier: dict[int, str]) -> None:
+    """Values in a unit that does not convert to the newest cannot share its axis or average.
+
+    `earlier` has, for each point at which the unit changed, the unit that went before.
+    """
+    for start, end in pairwise([0, *earlier]):
+        if earlier[end] != series.unit:
+            series.points[start:end] = (Point(p.stop, p.status) for p in series.points[start:end])
 
 
-def _stop(path: str, report: Report, branch: str | None, lineage: Lineage) -> Stop:
-    commit, line = report.commit, lineage.lines.get(branch or "")
+def _tree(report: Report) -> str:
+    """A case that is told its commit may differ from commit to commit, even in one tree."""
+    commit, build, case = report.commit, report.build, report.case
+    if not (commit and build):
+        return ""
+    words = " ".join((case.command, case.setup, case.wrapper, *case.env.values()))
+    is_told = commit.hash in words or (report.version or commit.hash) in words
+    return "" if is_told else f"{build.key} {build.commit}"
+
+
+def _stop(path: str, report: Report, place: Place, branch: str | None, lineage: Lineage) -> Stop:
+    commit = report.commit
     return Stop(
         path=path,
         run_id=report.run_id,
@@ -261,7 +323,12 @@ def _stop(path: str, report: Report, branch: str | None, lineage: Lineage) -> St
         hardware=report.system.hardware,
         has_build_log=report.build is not None,
         tags=lineage.tags.get(commit.hash, ()) if commit else (),
-        on_branch=not (commit and commit.generation and line) or commit.hash in line.contained,
+        on_branch=lineage.is_on(branch, commit),
+        place=place,
+        branch=report.branch,
+        is_imported=report.purpose is Purpose.IMPORTED,
+        tree=_tree(report),
+        disturbances=disturbances_of(report),
         remarks=report.notes,
         flags=report.flags,
         has_telemetry=report.telemetry is not None,

@@ -35,6 +35,7 @@ class Trail:
     branch: str | None
     excluded: Collection[str]
     site: SiteSettings
+    configured: Collection[tuple[str, ...]]
 
     def is_main(self, branch: str | None) -> bool:
         return None in (self.branch, branch) or branch == self.branch
@@ -75,6 +76,7 @@ def write_history(folder: Folder, project: str, lineage: Lineage) -> Trail:
         branch=lineage.branch,
         excluded=lineage.triage.excluded,
         site=lineage.site,
+        configured=lineage.configured,
     )
 
 
@@ -86,7 +88,7 @@ def read_cases(folder: Folder, lineage: Lineage) -> list[CaseTrail]:
 
 def mark_current(folder: Folder, trail: Trail, shown: Iterable[Path]) -> None:
     """The last act of deriving: the history, and the plots and pages `shown`, now fit `trail`."""
-    files = [folder.history, folder.changes, *shown]
+    files = [folder.history, folder.changes, folder.leads, *shown]
     files += (folder.sweeps / name for name in trail.summaries)
     names = (str(file.relative_to(folder.results)) for file in files)
     write_atomically(folder.derived_from, "\n".join([trail.fingerprint, *names]))

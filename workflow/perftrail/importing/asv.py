@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from perftrail.formats.figures import TIME, figure, guess_direction, measured, without_value
+from perftrail.formats.figures import TIME, figure, measured, without_value
 from perftrail.formats.nodes import Node
 from perftrail.formats.output import Output
 from perftrail.formats.text import FormatError
@@ -37,6 +37,10 @@ class _Catalogue:
     def param_names(self, name: str, count: int) -> list[str]:
         names = [node.text() for node in self.known[name]["param_names"]]
         return names if len(set(names)) == count else [f"param{n + 1}" for n in range(count)]
+
+    def params(self, name: str, version: str) -> Node:
+        """For a benchmark that failed as a whole, whose row in format 1 does not name them."""
+        return self.known[name]["params"] if self.series(name, version) == name else Node(None)
 
     def series(self, name: str, version: str) -> str:
         """Results of other code than today's are kept, as a series of their own."""
@@ -114,7 +118,9 @@ def _rows_2(document: Node) -> Iterator[tuple[str, Node]]:
 
 
 def _results(name: str, row: Node, catalogue: _Catalogue) -> Iterator[Result]:
-    axes = [[_plain(value.text()) for value in axis] for axis in row["params"]]
+    is_bare_failure = row["result"].value is None and not row["params"]
+    listed = catalogue.params(name, row["version"].text()) if is_bare_failure else row["params"]
+    axes = [[_plain(value.text()) for value in axis] for axis in listed]
     if (count := math.prod(map(len, axes))) > _MOST_COMBINATIONS:
         raise row.error(f"has {count:,} combinations of parameters")
     values = _each(row["result"], count)
@@ -122,7 +128,7 @@ def _results(name: str, row: Node, catalogue: _Catalogue) -> Iterator[Result]:
         raise row.error(f"has {len(values)} results for {count} combinations of parameters")
     samples = list(row["samples"]) if isinstance(row["samples"].value, list) else []
     (metric, unit), names = catalogue.kind(name), catalogue.param_names(name, len(axes))
-    series, better = catalogue.series(name, row["version"].text()), guess_direction(unit, name)
+    series = catalogue.series(name, row["version"].text())
     for at, (value, combination) in enumerate(zip(values, itertools.product(*axes), strict=True)):
         params: Params = dict(zip(names, map(as_scalar, combination), strict=True))
         own = samples[at] if at < len(samples) else Node(None)
@@ -133,9 +139,9 @@ def _results(name: str, row: Node, catalogue: _Catalogue) -> Iterator[Result]:
         elif math.isnan(number := value.number() if value.is_number else float(value.value)):
             yield without_value(series, metric, unit, Status.SKIPPED, params)
         elif own and isinstance(own.value, list):
-            yield measured(series, metric, unit, own.numbers(), params, better)
+            yield measured(series, metric, unit, own.numbers(), params)
         else:
-            yield figure(series, metric, unit, number, params, better, median=number)
+            yield figure(series, metric, unit, number, params, median=number)
 
 
 def _each(result: Node, count: int) -> list[Node]:

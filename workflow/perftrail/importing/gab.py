@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from perftrail.formats.figures import TIME, guess_direction, measured, pool
+from perftrail.formats.figures import TIME, measured, pool
 from perftrail.formats.harnesses.gab_custom import TOOLS
 from perftrail.formats.nodes import Node, parse_json
 from perftrail.formats.output import LARGEST_HISTORY, Output
@@ -59,7 +59,7 @@ def _results(bench: Node, tool: str, names: set[str]) -> Iterator[Result]:
         yield measured(name, TIME, "s", [1 / value])
     else:
         name, params = _without_jmh_params(name) if tool == "jmh" else (name, {})
-        better = TOOLS.get(tool.removeprefix("custom")) or guess_direction(unit, name)
+        better = TOOLS.get(tool.removeprefix("custom"))
         is_time = to_base(unit)[0] == "s" and not tool.startswith("custom")
         yield measured(name, TIME if is_time else "value", unit, [value], params, better)
 
@@ -79,7 +79,7 @@ def _of_go(name: str, value: float, unit: str, extra: str, names: set[str]) -> I
     )
     for number, one in ((value, first), *further):
         metric = TIME if one == "ns/op" else one or "value"
-        yield measured(name, metric, one, [number], params, guess_direction(one, one))
+        yield measured(name, metric, one, [number], params)
 
 
 def _without_jmh_params(name: str) -> tuple[str, Params]:

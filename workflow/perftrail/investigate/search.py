@@ -24,6 +24,8 @@ class Subject:
     focus: Focus
     ends: Ends
     direction: Verdict = Verdict.WORSE
+    is_bisected: bool = True
+    """False for a drift, which has no culprit to find."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ class Search:
     def leads(self, subject: Subject) -> list[Span]:
         evidence = self.evidence(subject)
         root = evidence.root(subject.ends)
-        return evidence.leads(root) if root and root.difference.verdict is subject.direction else []
+        has_moved = root and root.difference.verdict is subject.direction
+        return evidence.leads(root) if root and has_moved and subject.is_bisected else []
 
     def hints(self, subjects: Iterable[Subject]) -> list[Ends]:
         """Where the search for some series has ended. Others probably moved there too."""
@@ -164,11 +167,13 @@ class Search:
         if len(stretches) < 2:
             return
         first, last = stretches[0][-1], stretches[-1][0]
-        failed = self._shown(self.evidence(subject), {s for s in Showing if not s.is_telling})
+        useless = {one for one in Showing if not one.tells_of(subject.focus.sought)}
+        failed = self._shown(self.evidence(subject), useless)
+        unbuilt = self._unbuilt if Showing.BUILD_FAILED in useless else set()
 
         def is_untried(stretch: list[str]) -> bool:
             return not self._line.is_skipped(case.benchmark, stretch[0]) and not any(
-                commit in failed or (case.variant, commit) in self._unbuilt for commit in stretch
+                commit in failed or (case.variant, commit) in unbuilt for commit in stretch
             )
 
         places = {commit: at for at, stretch in enumerate(stretches) for commit in stretch}
@@ -186,7 +191,8 @@ class Search:
         """A part that holds under half of the span's step need not be known more finely."""
         root = self.evidence(subject).root(subject.ends) or lead
         least = min(subject.focus.least, part_of(root.difference.ratio, 1 / 4))
-        return Focus(subject.focus.series, least, max(least, part_of(lead.difference.ratio, 1 / 2)))
+        tolerance = max(least, part_of(lead.difference.ratio, 1 / 2))
+        return Focus(subject.focus.series, least, tolerance, sought=subject.focus.sought)
 
     def _may_try(self, earlier: Sequence[Reading]) -> bool:
         failed = [one.comparison.id for one in earlier if not one.is_usable]

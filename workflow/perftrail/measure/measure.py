@@ -13,6 +13,7 @@ from perftrail.invocation import PUT_OFF, UNAVAILABLE, Invocation
 from perftrail.measure import gpus
 from perftrail.measure.merge import hindrance_of, run_and_merge
 from perftrail.measure.system import describe_system
+from perftrail.measure.tree import TreeCheck
 from perftrail.measure.watch import Watch
 from perftrail.model.jobs import Batch, CaseSpec, MeasureJob
 from perftrail.model.report import Build, Report, Status
@@ -88,8 +89,10 @@ class Bench:
         if build:
             _link_or_copy(self._shelf.log(build.key), staged / BUILD_LOG)
         surveyed = gpus.Survey() if hindrance_of(job, build) else self._survey(spec)
+        tree = TreeCheck(self._shelf, None if hindrance_of(job, build) else job.build)
         with Watch(spec, surveyed, run_id(self.invocation.id, spec.key(job.commit))) as watch:
-            return run_and_merge(job, spec, build, self._system, self.invocation, staged, watch)
+            report = run_and_merge(job, spec, build, self._system, self.invocation, staged, watch)
+        return tree.noted_in(report)
 
     def store(self, runs: Sequence[tuple[MeasureJob, Report, Path]]) -> None:
         for job, _, _ in runs:

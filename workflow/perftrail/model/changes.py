@@ -1,10 +1,11 @@
 """An item of results/changes.json."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from perftrail.model.comparison import Verdict
+from perftrail.model.comparison import Showing, Verdict
 from perftrail.model.names import Params, label, params_json
 from perftrail.model.report import Better
 from perftrail.model.units import format_value
@@ -26,8 +27,15 @@ class State(StrEnum):
     ACKNOWLEDGED = "acknowledged"
 
     @property
-    def is_open(self) -> bool:
+    def is_undecided(self) -> bool:
         return self in (State.SUSPECTED, State.DETECTED, State.CONFIRMED)
+
+    is_open = is_undecided  # for users' copies of the templates
+
+
+class Shape(StrEnum):
+    STEP = "step"
+    DRIFT = "drift"
 
 
 class SeriesKey(NamedTuple):
@@ -78,10 +86,10 @@ class Change:
     unit: str
     better: Better
     group: str
-    """Equal for all changes of one branch that have the same candidates."""
+    """The id of its finding: the changes of one branch whose ranges overlap."""
     reason: str
     environment: tuple[str, ...]
-    """What else changed at the same point."""
+    """What else changed at the same point, and may be the cause."""
     size: float | None
     """In units of the series' noise."""
     runs: int
@@ -101,6 +109,13 @@ class Change:
     evidence: tuple[Exhibit, ...] = ()
     split_from: str | None = None
     """For a further culprit of one step, the id of the change that has the first."""
+    shape: Shape = Shape.STEP
+    open: bool = False
+    """It needs a decision: it still costs in a live series, and is not the environment's."""
+    now: float | None = None
+    """For an open regression, the level that is left of it today, to set against `before`."""
+    failure: Showing | None = None
+    """For a failure, how it showed at first."""
 
     @property
     def series(self) -> SeriesKey:
@@ -108,8 +123,9 @@ class Change:
         return SeriesKey(self.machine, self.variant, self.benchmark, params, self.metric)
 
     @property
-    def is_open_problem(self) -> bool:
-        return self.state.is_open and self.kind is not Kind.IMPROVEMENT
+    def is_notable(self) -> bool:
+        """Open, or an improvement that nobody has explained away."""
+        return self.open or (self.kind is Kind.IMPROVEMENT and self.state.is_undecided)
 
     @property
     def is_named(self) -> bool:
@@ -120,7 +136,13 @@ class Change:
     @property
     def factor(self) -> float:
         """How large it is, whichever way it goes."""
-        return max(self.ratio, 1 / self.ratio) if self.ratio and self.ratio > 0 else float("inf")
+        return _factor(self.ratio)
+
+    @property
+    def cost(self) -> float:
+        """As `factor`, of what is left of it."""
+        is_known = self.before and self.now is not None
+        return _factor((self.now or 0) / (self.before or 1)) if is_known else self.factor
 
     @property
     def title(self) -> str:
@@ -128,14 +150,21 @@ class Change:
 
     @property
     def movement(self) -> str:
-        if self.before is None or self.after is None:
+        if self.after is None:
             return "fails"
-        return describe_move(self.before, self.after, self.unit)
+        if self.before is None:
+            return f"{format_value(self.after, self.unit)}, in a new unit"
+        move = describe_move(self.before, self.after, self.unit)
+        is_as_it_was = self.now is None or self.now == self.after
+        return move if is_as_it_was else f"{move}, now {format_value(self.now or 0, self.unit)}"
 
     @property
     def place(self) -> str:
         if not (self.before_commit and self.after_commit):
             return f"from run {self.after_run}"
+        if self.shape is Shape.DRIFT:
+            count = f" ({len(self.candidates):,} commits)" if self.candidates else ""
+            return f"gradually over {self.before_commit[:8]}..{self.after_commit[:8]}{count}"
         if len(self.candidates) == 1 or self.before_commit == self.after_commit:
             commit = self.culprit or (*self.candidates, self.after_commit)[0]
             return f'at {commit[:8]} "{self.subject[:72]}"' + f" by {self.author}" * bool(
@@ -146,6 +175,26 @@ class Change:
             return f"among {len(self.candidates):,} commits from {first} to {last}"
         count = f" ({len(self.candidates):,} commits)" if self.candidates else ""
         return f"in {self.before_commit[:8]}..{self.after_commit[:8]}{count}"
+
+
+def _factor(ratio: float | None) -> float:
+    return max(ratio, 1 / ratio) if ratio and ratio > 0 else float("inf")
+
+
+def by_finding(changes: Iterable[Change]) -> list[list[Change]]:
+    """The changes of each finding, in the order in which they come."""
+    groups: dict[str, list[Change]] = {}
+    for change in changes:
+        groups.setdefault(change.group, []).append(change)
+    return list(groups.values())
+
+
+def best_placed(changes: Iterable[Change]) -> Change:
+    """The change of a finding that knows most about where it happened."""
+    return min(
+        changes,
+        key=lambda c: (not c.culprit, c.state is not State.CONFIRMED, len(c.candidates) or 10**9),
+    )
 
 
 def series_title(benchmark: str, params: Params, metric: str, machine: str, variant: str) -> str:

@@ -30,6 +30,12 @@ class Showing(StrEnum):
         """A timeout counts as slow."""
         return self in (Showing.OK, Showing.TIMEOUT)
 
+    def tells_of(self, sought: "Showing | None") -> bool:
+        """Whether it says if a side has that failure, or with None how fast the side is."""
+        if sought is Showing.BUILD_FAILED:
+            return self is not Showing.SKIPPED
+        return self in (Showing.OK, sought) if sought else self.is_telling
+
 
 @dataclass(frozen=True)
 class Side:
@@ -83,7 +89,13 @@ class Compared:
     unfinished: tuple[tuple[float, ...], ...] | None = None
     """If time ran out: each side's values so far, for a later comparison to go on from."""
     occasion: str = ""
-    """The state of the change that a night set out to confirm with this."""
+    """The state of the change that a night set out to confirm with this, or `drift`."""
+    sought: Showing | None = None
+    """If it looks for a failure and not a slowdown: a side that shows so is the worse one."""
+
+    @property
+    def is_usable(self) -> bool:
+        return all(showing.tells_of(self.sought) for showing in self.showings)
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,20 @@ from functools import cache
 from typing import NamedTuple
 
 from perftrail.model.names import digest
-from perftrail.model.report import Report
+from perftrail.model.report import Flag, Report
+
+POWER_CAP = "sw_power_cap"
+"""A healthy GPU reaches it under load, so a commit can bring it on."""
+CHANGED_TREE = "the built tree was changed by a benchmark"
+_REAL_SHARE = 0.1
+"""Of a GPU's readings. Throttling in fewer does not explain a step."""
 
 
 class Environment(NamedTuple):
     """Empty where a report does not say. A fingerprint starts with `#`."""
 
     gpu_driver: str
+    gpu_power_limit: str
     kernel: str
     operating_system: str
     cpu_governor: str
@@ -25,10 +32,12 @@ class Environment(NamedTuple):
 def environment_of(report: Report) -> Environment:
     system, build = report.system, report.build
     images = [one.digest for one in (report.image, build and build.image) if one]
+    limits = sorted({gpu.power_limit for gpu in system.gpus if gpu.power_limit})
     is_measured = bool(report.case.definition)
     return _shared(
         Environment(
             gpu_driver=system.gpu_driver or "",
+            gpu_power_limit=", ".join(f"{watts:g} W" for watts in limits),
             kernel=system.kernel,
             operating_system=system.os,
             cpu_governor=system.governor or "",
@@ -48,6 +57,20 @@ def environment_of(report: Report) -> Environment:
 def _shared(environment: Environment) -> Environment:
     """Thousands of runs have the same."""
     return environment
+
+
+def disturbances_of(report: Report) -> tuple[str, ...]:
+    """What may have bent this run's figures."""
+    is_throttled = Flag.THROTTLED in report.flags
+    if is_throttled and report.telemetry:
+        reasons = (item for gpu in report.telemetry.gpus for item in (gpu.throttled or {}).items())
+        is_throttled = any(name != POWER_CAP and share >= _REAL_SHARE for name, share in reasons)
+    found = {
+        "the GPU was throttled": is_throttled,
+        "the GPU was shared": Flag.SHARED in report.flags,
+        CHANGED_TREE: report.tree_was_changed,
+    }
+    return tuple(text for text, is_so in found.items() if is_so)
 
 
 def differences(before: list[Environment], after: list[Environment]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from perftrail.model.changes import SeriesKey
 from perftrail.model.comparison import Compared, Comparison, Difference, Showing, Side
@@ -19,10 +20,11 @@ class Reading:
     compared: Compared
     run_id: str
     hardware: str
+    measured_at: datetime
 
     @property
     def is_usable(self) -> bool:
-        return all(showing.is_telling for showing in self.compared.showings)
+        return self.compared.is_usable
 
     @property
     def is_settled(self) -> bool:
@@ -130,14 +132,15 @@ def _moving(step: Reading, root: Span) -> list[Span]:
     return measured if measured and not root.times_out else moving
 
 
-def gather(reports: Iterable[Report]) -> dict[SeriesKey, Evidence]:
+def gather(reports: Iterable[Report], *, of_failures: bool = False) -> dict[SeriesKey, Evidence]:
     compared = sorted((one for one in reports if one.comparison), key=lambda one: one.measured_at)
     found: dict[SeriesKey, Evidence] = {}
     for report in {one.comparison.id: one for one in compared if one.comparison}.values():
         assert report.comparison
-        for one in report.comparison.series:
+        for one in (one for one in report.comparison.series if bool(one.sought) == of_failures):
             names = (one.benchmark, params_json(one.params), one.metric)
-            reading = Reading(report.comparison, one, report.run_id, report.system.hardware)
+            run = report.run_id, report.system.hardware, report.measured_at
+            reading = Reading(report.comparison, one, *run)
             key = SeriesKey(report.machine, report.variant, *names)
             found.setdefault(key, Evidence()).readings.append(reading)
     return found

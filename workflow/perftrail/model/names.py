@@ -73,6 +73,11 @@ def night_of(run_id: str, measured_at: datetime) -> str:
     return start if start[:8].isdigit() else f"{measured_at:%Y%m%dT%H%M%SZ}"
 
 
+def invocation_of(run_id: str) -> str:
+    """Equal for the runs that were measured in one go, in all its rounds."""
+    return run_id.rpartition("-")[0].partition(".")[0] or run_id
+
+
 def printable(text: str) -> str:
     """`text` on one line, with nothing that a terminal would act on."""
     return "".join(char if char.isprintable() else " " for char in text)

@@ -3,12 +3,14 @@
 A field may be added with a default. Any other change needs a new FORMAT_VERSION and a migration.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
 from perftrail.model.comparison import Comparison
+from perftrail.model.costs import is_a_cost
 from perftrail.model.names import Params, RunKey, params_json
 
 FORMAT_VERSION = 1
@@ -41,6 +43,9 @@ class Better(StrEnum):
 
     LOWER = "lower"
     HIGHER = "higher"
+
+    def is_worse(self, move: float) -> bool:
+        return move > 0 if self is Better.LOWER else move < 0
 
 
 class Purpose(StrEnum):
@@ -198,6 +203,8 @@ class Result:
     stats: Stats = Stats()
     count: int | None = None
     """How many samples `stats` describes, if `samples` does not hold them all."""
+    better_is_guess: bool = False
+    """Neither its unit, nor the harness, nor the configuration says which way is better."""
 
     @property
     def observations(self) -> tuple[float, ...]:
@@ -206,6 +213,15 @@ class Result:
     @property
     def n(self) -> int:
         return self.count or len(self.samples) or int(self.value is not None)
+
+    @property
+    def is_a_cost(self) -> bool:
+        return is_a_cost(self.name, self.metric, self.unit, is_guess=self.better_is_guess)
+
+    def directed(self, rules: Iterable[tuple[str, Better]]) -> "Result":
+        """By the first glob that fits, as in an entry's `better`."""
+        better = next((better for glob, better in rules if self.matches(glob)), None)
+        return replace(self, better=better, better_is_guess=False) if better else self
 
     def matches(self, glob: str) -> bool:
         """Whether the glob fits its metric, its name, or the two as NAME:METRIC."""
@@ -226,6 +242,8 @@ class Gpu:
     node: str | None = None
     board: str | None = None
     """For a MIG instance the UUID of its card, whose power, energy and clocks it reports."""
+    power_limit: float | None = None
+    """The watts that the driver holds it to."""
 
 
 @dataclass(frozen=True)
@@ -338,6 +356,8 @@ class Report:
     """What was not as configured, or could not be recorded, without failing the run."""
     comparison: Comparison | None = None
     """If the run is one side of a comparison. Each of its samples is then the value of a turn."""
+    tree_was_changed: bool = False
+    """An earlier run had changed the built tree that this one ran in."""
 
     @property
     def key(self) -> RunKey:
@@ -349,10 +369,13 @@ class Report:
 
     @property
     def watched(self) -> list[Result]:
-        """Those that `watch` names; by default the harness's results, or else the wall time."""
-        globs = self.case.watch
+        return self.watched_by(self.case.watch)
+
+    def watched_by(self, globs: Sequence[str]) -> list[Result]:
+        """Those that the globs name; by default the harness's costs, or else the wall time."""
         named = [one for one in self.results if any(map(one.matches, globs))] if globs else []
-        return named or [one for one in self.results if one.name] or list(self.results[:1])
+        costs = named or [one for one in self.results if one.name and one.is_a_cost]
+        return costs or [one for one in self.results[:1] if one.is_a_cost]
 
     @property
     def _failed_results(self) -> list[Result]:

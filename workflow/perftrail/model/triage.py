@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from perftrail.model.changes import Kind, SeriesKey, State
+from perftrail.model.changes import Kind, SeriesKey, Shape, State
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Sighting:
     note: str = ""
     culprit: str | None = None
     """For a decision on a commit that a comparison has named."""
+    shape: Shape = Shape.STEP
 
 
 @dataclass(frozen=True)

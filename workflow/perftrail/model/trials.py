@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from perftrail.model.changes import SeriesKey
-from perftrail.model.comparison import Side
+from perftrail.model.comparison import Showing, Side
 from perftrail.model.jobs import Batch, CaseSpec, MeasureJob, whereabouts
 from perftrail.model.report import Purpose
 from perftrail.model.triage import Triage
@@ -25,6 +25,8 @@ class Focus:
     circumstances: tuple[str, str] | None = None
     """The setting and hardware of those. In others they are not used."""
     occasion: str = ""
+    sought: Showing | None = None
+    """The failure to look for, in place of a difference in value."""
 
 
 @dataclass(frozen=True)

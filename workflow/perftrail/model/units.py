@@ -2,8 +2,6 @@
 
 import re
 
-from perftrail.model.report import Better
-
 BASE_UNITS = ("s", "B", "1/s", "B/s", "J", "W")
 
 _SI = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "m": 1e-3, "": 1.0}
@@ -69,8 +67,8 @@ def scale(value: float, factor: float) -> float:
     return float(value) if factor == 1 else float(f"{value * factor:.15g}")
 
 
-def default_direction(base_unit: str) -> Better:
-    return Better.HIGHER if base_unit.endswith("/s") else Better.LOWER
+def is_no_time(value: float | None, base_unit: str) -> bool:
+    return base_unit == "s" and value is not None and value <= 0
 
 
 def display_unit(magnitude: float, unit: str) -> tuple[str, float]:

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from dataclasses import replace
 
-from perftrail.analysis.changes import counted
 from perftrail.analysis.gaps import positions_to_measure
+from perftrail.analysis.runs import CaseRuns
 from perftrail.config.expand import chosen_placements
 from perftrail.gate.judge import trails_of
 from perftrail.history.series import CaseTrail
@@ -44,7 +44,7 @@ def _wanted(
     """On the hardware that most runs had: another is never compared with it."""
     stops = [stop for stop in trail.stops if stop.mark in positions]
     usual = Counter(stop.hardware for stop in stops if stop.status is Status.OK).most_common(1)
-    wanted: set[int] = set()
+    wanted, counted = set[int](), CaseRuns(trail, lineage)
     for series in (series for series in trail.series if series.is_watched and usual):
         if (least := lineage.triage.min_effect(series.key, trail.entry)) is None:
             continue
@@ -52,7 +52,7 @@ def _wanted(
             point.stop.run_id: math.inf
             if point.status is Status.TIMEOUT and series.better is Better.LOWER
             else point.value
-            for point in counted(series, lineage)
+            for point in counted.points(series)
             if point.stop.hardware == usual[0][0]
         }
         runs: dict[int, list[float | None]] = {}

@@ -10,7 +10,7 @@ from perftrail.builds.holds import Holds
 from perftrail.commits.lineage import trace
 from perftrail.commits.repository import Repository
 from perftrail.config.continuations import continuations
-from perftrail.config.expand import chosen_placements
+from perftrail.config.expand import all_cases, chosen_placements
 from perftrail.config.schema import Config
 from perftrail.config.site import site_settings
 from perftrail.config.triage import load_triage
@@ -19,12 +19,12 @@ from perftrail.errors import ConfigError, warn
 from perftrail.folder import Folder
 from perftrail.gate.question import Question
 from perftrail.model.jobs import MeasureJob
-from perftrail.model.lineage import Lineage
+from perftrail.model.lineage import Lineage, Watching
 from perftrail.model.report import Commit
 from perftrail.plan.draft import Draft, Work
 from perftrail.plan.images import Images
 from perftrail.plan.pending import due_commits
-from perftrail.plan.question import question_of
+from perftrail.plan.question import about, question_of
 from perftrail.plan.sources import Sources, name_of
 from perftrail.store.index import Index, read_index
 
@@ -69,12 +69,15 @@ def make_plan(
         if pinned and all(one.commit != pinned for one in due):  # once, whatever `rerun` says
             due += due_commits([pinned], placements, index.newest, Rerun("none"), now)
         work = draft.measuring(due)
-        newest = choice.commits[-1].hash if choice and choice.commits else None
+        lineage = lineage_of(sources, index, work.measurements)
+        question = question_of(config, folder, pinned.hash if pinned else None)
+        if choice and choice.commits:
+            question = about(choice.commits[-1].hash, question, choice.repository, index, lineage)
         return Plan(
             name=sources.project.name,
             index=index,
-            lineage=lineage_of(sources, index, work.measurements),
-            question=question_of(config, folder, newest, pinned.hash if pinned else None),
+            lineage=lineage,
+            question=question,
             selected=choice.commits if choice else [],
             deferred=sum(1 for _ in waiting),
             sources=sources,
@@ -107,14 +110,17 @@ def survey(config: Config, folder: Folder, *, containers: bool = False) -> Plan:
                     pinned = _pinned(config, repository)
     images = Images(config, folder, are_used=containers)
     lineage = _as_configured(lineage, config, folder)
-    question = question_of(config, folder, None, pinned.hash if pinned else None)
+    question = question_of(config, folder, pinned.hash if pinned else None)
     return Plan(name_of(config, folder), index, lineage, question, images=images.due)
 
 
 def _as_configured(lineage: Lineage, config: Config, folder: Folder) -> Lineage:
     rules, triage = tuple(continuations(config)), load_triage(config, folder)
     site = site_settings(config, folder.root)
-    return replace(lineage, continuations=rules, triage=triage, site=site)
+    configured: dict[tuple[str, ...], Watching] = {
+        case.key(None)[1:]: Watching(case.watch, case.hints.better) for case in all_cases(config)
+    }
+    return replace(lineage, continuations=rules, triage=triage, site=site, configured=configured)
 
 
 def _pinned(config: Config, repository: Repository | None) -> Commit | None:

@@ -10,12 +10,12 @@ _MOST_FOR_CHANGES = 24
 
 
 def chosen_series(trail: Trail, changes: Sequence[Change]) -> list[Series]:
-    """All, if they are few. Otherwise those with the largest open changes, problems first."""
+    """All, if they are few. Otherwise those with the largest open changes, then improvements."""
     series, most = trail.series, trail.site.max_plots
     if len(series) <= most:
         return series
-    still_open = (change for change in changes if change.state.is_open)
-    ranked = sorted(still_open, key=lambda change: (not change.is_open_problem, -change.factor))
+    notable = (change for change in changes if change.is_notable)
+    ranked = sorted(notable, key=lambda change: (not change.open, -change.cost))
     keys = list(dict.fromkeys((change.branch, change.series) for change in ranked))
     wanted = set(keys[: min(most, _MOST_FOR_CHANGES)])
     names = {key.benchmark for _, key in wanted}

@@ -1,13 +1,12 @@
-"""A message for each commit or range with a new regression or failure. Each is told once."""
+"""A message for each finding with a new regression or failure. Each is told once."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from perftrail.analysis.words import read_changes
+from perftrail.analysis.words import is_broken_build, read_changes
 from perftrail.history.runs import load_runs
-from perftrail.model.changes import Change, Kind, State, series_title
+from perftrail.model.changes import Change, Kind, State, best_placed, by_finding, series_title
 from perftrail.model.destinations import Webhook
 from perftrail.model.names import count, digest, printable
 from perftrail.publish.ledger import Ledger
@@ -17,6 +16,8 @@ from perftrail.store.index import Entry, read_index
 from perftrail.tokens import expanded
 
 _MOST_MESSAGES, _MOST_LINES = 10, 10
+_PATIENCE = 5
+"""Runs after which a regression that is still only suspected is told all the same."""
 
 
 class Message(NamedTuple):
@@ -31,7 +32,7 @@ def send(webhook: Webhook, parcel: Parcel) -> str:
         messages = [*_of_changes(parcel, ledger, words), *_of_new_cases(parcel, ledger, words)]
         if rest := messages[_MOST_MESSAGES:]:  # as after importing a history
             keys = [key for one in rest for key in one.keys]
-            text = words.heading(f"and {count(len(keys), 'more problem')}")
+            text = words.heading(f"and {count(len(rest), 'more problem')}")
             messages[_MOST_MESSAGES:] = [Message(f"{text} {words.link('Overview', 'index')}", keys)]
         for message in messages:
             try:
@@ -73,30 +74,42 @@ def inert(text: str) -> str:
 
 
 def _of_changes(parcel: Parcel, ledger: Ledger, words: _Words) -> Iterator[Message]:
-    """A suspected change waits for the next run, or for the investigation."""
+    """A suspected regression waits for more runs, unless those cannot settle it."""
     new = [
         change
-        for change in read_changes(parcel.folder)
-        if change.is_open_problem
-        and change.state is not State.SUSPECTED
+        for change in read_changes(parcel.folder.changes)
+        if change.open
+        and (change.state is not State.SUSPECTED or _needs_a_person(change))
         and parcel.lineage.branch in (None, change.branch)
         and change.id not in ledger
     ]
-    for _, its in groupby(new, lambda change: change.group):
-        group = list(its)
-        lead = min(group, key=lambda change: not change.culprit)
-        failures = sum(change.kind is Kind.FAILURE for change in group)
-        kinds = {"regression": len(group) - failures, "newly failing benchmark": failures}
-        what = " and ".join(count(number, noun) for noun, number in kinds.items() if number)
-        lines = _listed([_line(change, words) for change in group])
-        text = "\n".join(
-            [words.heading(f"{what} {lead.place}"), *lines, words.footer(lead.culprit)]
-        )
-        yield Message(text, [change.id for change in group])
+    for finding in by_finding(new):
+        lead, lines = best_placed(finding), [_line(change, words) for change in finding]
+        if is_broken_build(finding):
+            what, lines = f"1 broken build, which stops {count(len(finding), 'case')},", lines[:1]
+        else:
+            failures = sum(change.kind is Kind.FAILURE for change in finding)
+            kinds = {"regression": len(finding) - failures, "newly failing benchmark": failures}
+            what = " and ".join(count(number, noun) for noun, number in kinds.items() if number)
+        heading = words.heading(f"{what} {lead.place}")
+        text = "\n".join([heading, *_listed(lines), words.footer(lead.culprit)])
+        yield Message(text, [change.id for change in finding])
+
+
+def _needs_a_person(change: Change) -> bool:
+    is_incomparable = bool(change.environment) and change.runs > 1
+    return (
+        change.kind is Kind.FAILURE
+        or change.before is None
+        or is_incomparable
+        or change.runs > _PATIENCE
+    )
 
 
 def _line(change: Change, words: _Words) -> str:
     what = change.reason if change.kind is Kind.FAILURE else f"{change.movement}, {change.state}"
+    if change.kind is Kind.REGRESSION and change.state is State.SUSPECTED:
+        what += f": {change.reason}"
     return f"{words.link(change.title, 'change', id=change.id)}: {inert(what)} (`{change.id}`)"
 
 

@@ -12,7 +12,7 @@ from perftrail.model.changes import Change
 from perftrail.model.site import STALE_AFTER
 from perftrail.plots.choice import chosen_series, chosen_telemetry
 from perftrail.site.catalog import Catalog
-from perftrail.site.findings import change_records, findings_of
+from perftrail.site.changes import change_records, placed_changes
 from perftrail.site.overview import Overview
 from perftrail.site.pages import Pages
 from perftrail.site.runs import write_runs
@@ -24,13 +24,13 @@ _ASSETS = Path(__file__).with_name("assets")
 
 def render_site(trail: Trail, folder: Folder, changes: Sequence[Change] = ()) -> list[Path]:
     """Returns the files. The front page is written last, and what is outdated goes after that."""
-    site, findings = folder.site, findings_of(trail, changes)
+    site, placed = folder.site, placed_changes(trail, changes)
     files = [
-        *Catalog(trail, findings).write(site / "data"),
-        *write_table(site / "data", "changes", change_records(trail, findings)),
+        *Catalog(trail, placed).write(site / "data"),
+        *write_table(site / "data", "changes", change_records(trail, placed)),
         *write_runs(trail.runs, folder.runs, site / "data", trail.site),
     ]
-    overview = Overview(trail, findings)
+    overview = Overview(trail, placed)
     shared = {
         "project": trail.project,
         "branch": trail.branch,

@@ -1,20 +1,18 @@
 """The data behind the pages that list, draw and compare series."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from pathlib import Path
-from statistics import median
 
-from perftrail.gate.levels import ENOUGH_RUNS, ENOUGH_SAMPLES, level_of
+from perftrail.analysis.noise import margin_of
+from perftrail.gate.levels import level_of
 from perftrail.history.series import CaseTrail, Point, Series, Stop
 from perftrail.history.trail import Trail
 from perftrail.model.changes import Kind
 from perftrail.model.environment import differences
 from perftrail.model.report import Status
 from perftrail.model.units import shown_unit
-from perftrail.site.findings import Finding
+from perftrail.site.changes import PlacedChange
 from perftrail.site.overview import headline
 from perftrail.site.spark import WIDTH, spark
 from perftrail.site.tables import encode, packed, write_data, write_table
@@ -23,17 +21,16 @@ _MOMENT = ("key", "commit", "subject", "author", "time", "tags", "on_line")
 _RUN = ("moment", "path", "measured", "hardware", "reason", "flags", "left_out", "environment")
 _SERIES = (
     *("id", "benchmark", "params", "metric", "unit", "better", "branch", "machine", "variant"),
-    *("watched", "status", "value", "average", "noise", "spark", "change"),
+    *("watched", "status", "value", "average", "margin", "spark", "change"),
 )
-_RUNS_FOR_NOISE = 60
 
 
 class Catalog:
-    def __init__(self, trail: Trail, findings: Sequence[Finding]) -> None:
+    def __init__(self, trail: Trail, placed: Sequence[PlacedChange]) -> None:
         self._trail, self._series = trail, trail.series
-        self._findings: dict[str, list[Finding]] = {}
-        for one in findings:
-            self._findings.setdefault(one.series.id, []).append(one)
+        self._placed: dict[str, list[PlacedChange]] = {}
+        for one in placed:
+            self._placed.setdefault(one.series.id, []).append(one)
         self._headlines = {one.id for case in trail.cases for one in headline(case)}
         order = {path: at for at, path in enumerate(trail.runs)}
         self._stops = sorted(
@@ -76,9 +73,9 @@ class Catalog:
 
     def _series_row(self, series: Series) -> tuple[object, ...]:
         latest = series.latest
-        changes = (one.change for one in self._findings.get(series.id, ()))
-        steps = [one for one in changes if one.state.is_open and one.kind is not Kind.FAILURE]
-        worst = max(steps, key=lambda step: (step.is_open_problem, step.factor), default=None)
+        changes = (one.change for one in self._placed.get(series.id, ()))
+        steps = [one for one in changes if one.is_notable and one.kind is not Kind.FAILURE]
+        worst = max(steps, key=lambda step: (step.open, step.cost), default=None)
         change = worst and {
             name: getattr(worst, name) for name in ("id", "kind", "ratio", "before")
         }
@@ -87,7 +84,12 @@ class Catalog:
             shown_unit(series.metric, series.unit),
             *(series.better, series.branch, series.machine, series.variant),
             series.id in self._headlines,
-            *(latest.status, latest.value, series.average, _noise(series.standing)),
+            *(
+                latest.status,
+                latest.value,
+                series.average,
+                _margin(series, self._trail.site.tolerance),
+            ),
             *(spark(series.standing[-WIDTH:]), change),
         )
 
@@ -121,7 +123,7 @@ class Catalog:
                 record: dict[str, object] = {
                     "case": case.anchor,
                     "values": [p.status if p.value is None else p.value for p in points],
-                    "changes": [one.outline for one in self._findings.get(series.id, ())],
+                    "changes": [one.outline for one in self._placed.get(series.id, ())],
                 }
                 is_unbroken = runs == list(range(runs[0], runs[0] + len(runs)))
                 record |= {"first": runs[0]} if is_unbroken else {"runs": runs}
@@ -166,20 +168,7 @@ def _news(old: Stop, new: Stop) -> list[str]:
     return [] if is_same else differences([old.environment], [new.environment])
 
 
-def _noise(points: Sequence[Point]) -> float | None:
-    """The usual distance between two runs; with few of those, the deviation of their samples."""
-    recent = [point for point in points[-_RUNS_FOR_NOISE:] if point.value is not None]
-    own = [point for point in recent if point.stop.hardware == recent[-1].stop.hardware]
-    if len(own) >= ENOUGH_RUNS:
-        moves = [_distance(a.value or 0, b.value or 0) for a, b in pairwise(own)]
-    else:
-        sampled = (one for one in own if one.n >= ENOUGH_SAMPLES and one.stddev is not None)
-        moves = [(one.stddev or 0) / abs(one.value) for one in sampled if one.value]
-    return float(f"{median(moves):.3g}") if moves else None
-
-
-def _distance(a: float, b: float) -> float:
-    """As `distance` in compare.js."""
-    if a > 0 and b > 0:
-        return abs(math.log(b) - math.log(a))
-    return abs(b - a) / max(abs(a), abs(b)) if a != b else 0
+def _margin(series: Series, tolerance: float) -> list[float] | None:
+    """For compare.js, which holds two runs against it as `Margin` does."""
+    margin = margin_of(series.standing, least=tolerance)
+    return [float(f"{part:.3g}") for part in margin] if margin else None

@@ -5,26 +5,35 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, takewhile
 
-from perftrail.gate.levels import ENOUGH_RUNS
+from perftrail.analysis.noise import ENOUGH_RUNS
+from perftrail.analysis.runs import Activity
+from perftrail.analysis.words import is_broken_build
 from perftrail.history.series import CaseTrail, Series, Stop
 from perftrail.history.trail import Trail
-from perftrail.model.changes import Change, Kind, State
+from perftrail.model.changes import Change, best_placed
 from perftrail.model.names import file_name
 from perftrail.model.report import Status
-from perftrail.site.findings import Finding
+from perftrail.site.changes import PlacedChange
 
 
 @dataclass(frozen=True)
-class Group:
-    """Changes at one commit, or in one range. The largest comes first."""
+class Finding:
+    """Changes whose ranges overlap. The most urgent comes first."""
 
-    findings: list[Finding]
+    changes: list[PlacedChange]
+
+    @property
+    def findings(self) -> list[PlacedChange]:
+        """The name that users' copies of group.html know `changes` by."""
+        return self.changes
 
     @cached_property
     def lead(self) -> Change:
-        """The one that knows most about the commit."""
-        changes = (one.change for one in self.findings)
-        return min(changes, key=lambda c: (not c.culprit, c.state is not State.CONFIRMED))
+        return best_placed(one.change for one in self.changes)
+
+    @property
+    def is_broken_build(self) -> bool:
+        return is_broken_build([one.change for one in self.changes])
 
     @property
     def only_commit(self) -> str | None:
@@ -35,6 +44,8 @@ class Group:
 @dataclass(frozen=True)
 class Failure:
     case: CaseTrail
+    cases: int = 1
+    """How many it stands for: a broken build stops all of its variant."""
 
     @cached_property
     def spell(self) -> list[Stop]:
@@ -77,20 +88,22 @@ class Machine:
 class Overview:
     """Of the configured branch. Another repeats the changes of the commits that the two share."""
 
-    def __init__(self, trail: Trail, findings: Sequence[Finding]) -> None:
-        own = [one for one in findings if trail.is_main(one.change.branch)]
-        still_open = [one for one in own if one.change.state.is_open]
+    def __init__(self, trail: Trail, placed: Sequence[PlacedChange]) -> None:
+        own = [one for one in placed if trail.is_main(one.change.branch)]
         cases = [case for case in trail.cases if trail.is_main(case.branch)]
-        self.regressions = _grouped(o for o in still_open if o.change.kind is Kind.REGRESSION)
-        self.regressions.sort(key=lambda group: -group.findings[0].change.factor)
-        self.improvements = _newest_first(
-            o for o in still_open if o.change.kind is Kind.IMPROVEMENT
-        )
-        self.settled = _newest_first(one for one in own if not one.change.state.is_open)
-        self.failures = [Failure(case) for case in cases if case.is_failing]
-        self.elsewhere = sum(
-            one.change.is_open_problem and not trail.is_main(one.change.branch) for one in findings
-        )
+        still_open = _findings(one for one in own if one.change.open)
+        self.regressions = [f for f in still_open if not all(o.change.failure for o in f.changes)]
+        self.new_failures = [f for f in still_open if all(o.change.failure for o in f.changes)]
+        history = [one for one in own if not one.change.open]
+        self.improvements = _newest_first(one for one in history if one.change.is_notable)
+        self.settled = _newest_first(one for one in history if not one.change.is_notable)
+        activity = Activity(cases, trail.configured)
+        self.failures = _failures(c for c in cases if c.is_failing and activity.goes_on(c, c.stops))
+        once_worked = {one.case.anchor for one in own if one.change.failure}
+        never_worked = sum(one.case.anchor not in once_worked for one in self.failures)
+        self.failing = len(self.new_failures) + never_worked
+        others = (one.change for one in placed if not trail.is_main(one.change.branch))
+        self.elsewhere = len({change.group for change in others if change.open})
         watched = [series for case in cases for series in case.series if series.is_watched]
         self.watched = len(watched)
         self.unjudged = sum(not _has_enough_runs(series) for series in watched)
@@ -105,7 +118,8 @@ class Overview:
 
     @property
     def regressed(self) -> int:
-        return sum(len(group.findings) for group in self.regressions)
+        """How many series the open regressions are in."""
+        return len({one.series.id for finding in self.regressions for one in finding.changes})
 
 
 def headline(case: CaseTrail) -> list[Series]:
@@ -117,12 +131,19 @@ def _has_enough_runs(series: Series) -> bool:
     return sum(point.value is not None for point in series.points[-50:]) >= ENOUGH_RUNS
 
 
-def _grouped(findings: Iterable[Finding]) -> list[Group]:
-    groups: dict[str, list[Finding]] = {}
-    for one in sorted(findings, key=lambda one: -one.change.factor):
-        groups.setdefault(one.change.group, []).append(one)
-    return list(map(Group, groups.values()))
+def _failures(cases: Iterable[CaseTrail]) -> list[Failure]:
+    groups: dict[object, list[CaseTrail]] = {}
+    for case in cases:
+        build = case.latest.status is Status.BUILD_FAILED and (case.variant, case.latest.moment)
+        groups.setdefault(build or case.anchor, []).append(case)
+    return [Failure(its[0], len(its)) for its in groups.values()]
 
 
-def _newest_first(findings: Iterable[Finding]) -> list[Group]:
-    return sorted(_grouped(findings), key=lambda group: group.findings[0].after.time, reverse=True)
+def _findings(placed: Iterable[PlacedChange]) -> list[Finding]:
+    """In the order of changes.json."""
+    groups = groupby(placed, lambda one: one.change.group)
+    return [Finding(list(its)) for _, its in groups]
+
+
+def _newest_first(placed: Iterable[PlacedChange]) -> list[Finding]:
+    return sorted(_findings(placed), key=lambda one: one.changes[0].after.time, reverse=True)

@@ -73,21 +73,17 @@ def find_changes(invocation: Invocation) -> None:
     from perftrail.analysis.verdicts import find_changes, write_changes
 
     _, lineage = invocation.load("outlook")
-    changes = find_changes(invocation.load("trail").cases, lineage, invocation.folder)
-    write_changes(changes, invocation.folder)
-    invocation.save("changes", changes)
+    analysis = find_changes(invocation.load("trail").cases, lineage, invocation.folder)
+    write_changes(analysis, invocation.folder)
+    invocation.save("changes", analysis.changes)
 
 
 def gate(invocation: Invocation) -> None:
     """Also on a night that measures and derives nothing, so it reads the store itself."""
-    from perftrail.analysis.verdicts import find_changes
     from perftrail.gate.judge import judge
-    from perftrail.history.trail import read_cases
 
     _, lineage = invocation.load("outlook")
-    cases = read_cases(invocation.folder, lineage)
-    changes = find_changes(cases, lineage, invocation.folder)
-    invocation.save("answer", judge(invocation.load("question"), cases, changes, lineage))
+    invocation.save("answer", judge(invocation.load("question"), lineage, invocation.folder))
 
 
 def draw_plots(invocation: Invocation, threads: str) -> None:

@@ -40,7 +40,9 @@ class Nvml:
         uuid: str = _ask(pynvml.nvmlDeviceGetUUID, handle) or unnamed
         memory = _memory(handle)
         model = _ask(pynvml.nvmlDeviceGetName, handle)
-        self._gpus.append(Gpu(uuid, model, memory.total if memory else None, board=board))
+        limit = _scaled(_ask(pynvml.nvmlDeviceGetEnforcedPowerLimit, card), -3)
+        total = memory.total if memory else None
+        self._gpus.append(Gpu(uuid, model, total, board=board, power_limit=limit))
         self._handles[uuid] = handle, card
         return uuid
 

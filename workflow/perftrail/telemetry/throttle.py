@@ -3,18 +3,19 @@
 An idle GPU, and clocks that were set on purpose, are not throttling.
 """
 
+from perftrail.model.environment import POWER_CAP
 from perftrail.telemetry.readings import join_reasons
 
 NVIDIA = {
-    "sw_power_cap": 0x04,
+    POWER_CAP: 0x04,
     "hw_slowdown": 0x08,
     "sw_thermal_slowdown": 0x20,
     "hw_thermal_slowdown": 0x40,
     "hw_power_brake_slowdown": 0x80,
 }
 _INTEL = {
-    "average power": "sw_power_cap",
-    "burst power": "sw_power_cap",
+    "average power": POWER_CAP,
+    "burst power": POWER_CAP,
     "current": "hw_slowdown",
     "thermal": "hw_thermal_slowdown",
     "power supply": "hw_power_brake_slowdown",

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from perftrail.analysis.words import open_changes
+from perftrail.analysis.words import open_findings
 from perftrail.config import as_typed, load_config
 from perftrail.errors import exit_on_user_error, never_fail_to_print, warn
 from perftrail.folder import Folder
@@ -148,6 +148,6 @@ class Night(Session):
             yield from stage.agenda.closing_words()
         yield from self.outbox.closing_words(self.invocation)
         if self.start.derives:
-            yield from open_changes(self.folder, self.plan.lineage.branch)
+            yield from open_findings(self.folder, self.plan.lineage.branch)
         if self.start.derives and self.folder.front_page.exists():
             yield f"Site: {self.folder.front_page}"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from perftrail.formats.figures import guess_direction, measured
+from perftrail.formats.figures import measured
 from perftrail.formats.output import Output
 from perftrail.formats.table import as_key
 from perftrail.model.report import Result
@@ -28,5 +28,4 @@ def read(output: Output) -> Iterator[Result]:
         for measure, node in measures.items():
             key = as_key(measure)
             unit = _UNITS.get(key, "B" if re.search(r"(^|_)bytes($|_)", key) else output.hints.unit)
-            better = guess_direction(unit, measure)
-            yield measured(name, measure, unit, [node["value"].number()], better=better)
+            yield measured(name, measure, unit, [node["value"].number()])

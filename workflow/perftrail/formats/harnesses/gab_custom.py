@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from perftrail.formats.figures import guess_direction, measured
+from perftrail.formats.figures import measured
 from perftrail.formats.output import Output
 from perftrail.model.report import Better, Result
 
@@ -25,8 +25,7 @@ def recognises(output: Output) -> bool:
 def read(output: Output) -> Iterator[Result]:
     for record in output.records:
         name, unit = record["name"].name(), record["unit"].text()
-        better = _by_name(output) or guess_direction(unit, name)
-        yield measured(name, "value", unit, [record["value"].number()], better=better)
+        yield measured(name, "value", unit, [record["value"].number()], better=_by_name(output))
 
 
 def _by_name(output: Output) -> Better | None:

@@ -7,7 +7,7 @@ apart.
 import re
 from collections.abc import Iterator
 
-from perftrail.formats.figures import TIME, extras, guess_direction, measured, without_value
+from perftrail.formats.figures import TIME, extras, measured, without_value
 from perftrail.formats.output import Output
 from perftrail.model.names import Params
 from perftrail.model.report import Better, Result, Status
@@ -78,9 +78,8 @@ def _results(
     name: str, figures: list[str], params: Params, directions: dict[str, Better]
 ) -> Iterator[Result]:
     for value, unit in zip(figures[::2], figures[1::2], strict=True):
-        better = directions.get(unit) or guess_direction(unit, unit)
         metric = TIME if unit == "ns/op" else unit
-        result = measured(name, metric, unit, [float(value)], params, better)
+        result = measured(name, metric, unit, [float(value)], params, directions.get(unit))
         yield from [result] if metric == TIME else extras([result])
 
 

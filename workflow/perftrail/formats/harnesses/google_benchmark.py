@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from perftrail.formats.figures import TIME, extras, figure, guess_direction, measured, without_value
+from perftrail.formats.figures import TIME, extras, figure, measured, without_value
 from perftrail.formats.nodes import Node
 from perftrail.formats.output import Output
 from perftrail.model.report import Result, Status
@@ -75,11 +75,10 @@ def _metric(name: str, key: str, kinds: dict[str, list[Node]]) -> Iterator[Resul
     metric = TIME if key == "real_time" else key
     if "" in kinds:
         for row in kinds[""]:
-            better = guess_direction(unit(row), key)
-            yield measured(name, metric, unit(row), [row[key].number()], better=better)
+            yield measured(name, metric, unit(row), [row[key].number()])
         return
     stats = {k: kinds[k][0][key].number() for k in ("mean", "median", "stddev") if k in kinds}
     row = (kinds.get("median") or kinds["mean"])[0]
-    better, count = guess_direction(unit(row), key), row["repetitions"].number()
+    count = row["repetitions"].number()
     value = stats.get("median", stats.get("mean", math.nan))
-    yield figure(name, metric, unit(row), value, None, better, count, **stats)
+    yield figure(name, metric, unit(row), value, None, None, count, **stats)

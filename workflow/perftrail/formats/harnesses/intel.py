@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from perftrail.formats.figures import figure, guess_direction, measured, without_value
+from perftrail.formats.figures import figure, measured, without_value
 from perftrail.formats.nodes import Node
 from perftrail.formats.output import Output
 from perftrail.model.report import Result, Status
@@ -33,12 +33,11 @@ def _figures(group: Node, path: tuple[str, ...]) -> Iterator[Result]:
     for key, node in group.items():
         name = ".".join((*path, key))
         unit = node["units"].text() or node["unit"].text() if isinstance(node.value, dict) else ""
-        better = guess_direction(unit, name)
         single = next((node[key] for key in ("total", "value") if node.has(key)), node)
         if node.has("avg"):
             stats = {stat: node[key].number() for stat, key in _STATS.items()}
-            yield figure(name, "value", unit, stats["mean"], None, better, 0, **stats)
+            yield figure(name, "value", unit, stats["mean"], None, None, 0, **stats)
         elif single.is_number or single is not node:
-            yield measured(name, "value", unit, [single.number()], better=better)
+            yield measured(name, "value", unit, [single.number()])
         elif isinstance(node.value, dict) and len(path) < _DEEPEST:
             yield from _figures(node, (*path, key))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from perftrail.formats.figures import guess_direction, measured, without_value
+from perftrail.formats.figures import measured, without_value
 from perftrail.formats.output import Output
 from perftrail.model.names import Params
 from perftrail.model.report import Result, Status
@@ -64,4 +64,4 @@ def _row(name: str, row: dict[str, str], params: Params) -> Iterator[Result]:
         if "Fail" in row.values():
             yield without_value(name, metric, unit, Status.FAILED, params)
         else:
-            yield measured(name, metric, unit, [float(cell)], params, guess_direction(unit, title))
+            yield measured(name, metric, unit, [float(cell)], params)

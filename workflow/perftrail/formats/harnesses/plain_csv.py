@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from perftrail.formats.figures import extras, guess_direction, measured
+from perftrail.formats.figures import extras, measured
 from perftrail.formats.output import Output
 from perftrail.formats.table import Row, Table, as_key, read_table
 from perftrail.formats.text import FormatError
@@ -77,7 +77,7 @@ def _result(
     given = about.get("better", "").lower()
     if given not in ("", *Better):
         raise FormatError(f"line {row.line}: `better` is {given[:40]!r}. Write lower or higher.")
-    better = Better(given) if given else guess_direction(unit, f"{name} {metric}")
+    better = Better(given) if given else None
     return measured(name, metric, unit, [table.number(row.cells[at], row.line)], params, better)
 
 

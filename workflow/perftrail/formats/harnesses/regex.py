@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from perftrail.alarm import TimedOut, deadline
-from perftrail.formats.figures import guess_direction, measured
+from perftrail.formats.figures import measured
 from perftrail.formats.output import Output
 from perftrail.formats.text import FormatError
 from perftrail.model.names import Params, as_scalar
@@ -51,8 +51,7 @@ def read(output: Output) -> Iterator[Result]:
             own = group if isinstance(group, str) else "value"
             name = named.get("name") or own.replace("value", "result")
             metric = named.get("metric") or (own if named.get("name") else "value")
-            better = guess_direction(unit, f"{name} {metric}")
-            yield measured(name, metric, unit, [_number(match, group)], params, better)
+            yield measured(name, metric, unit, [_number(match, group)], params)
 
 
 def _value_groups(pattern: re.Pattern[str]) -> list[str | int]:

@@ -43,8 +43,8 @@ function eventsOf({ points, changes }) {
     if (point.environment.length) note("new environment", point);
     if (tag && points[at - 1]?.moment !== point.moment) note("tag", point, clipped(tag, 16));
   });
-  for (const { kind, open, at, ratio, before } of changes) {
-    if (kind !== "failure") note(open ? kind : "settled", points[at], percent(ratio, before));
+  for (const { kind, notable, at, ratio, before } of changes) {
+    if (kind !== "failure") note(notable ? kind : "settled", points[at], percent(ratio, before));
   }
   return [...events].filter(([, labels]) => labels.size);
 }

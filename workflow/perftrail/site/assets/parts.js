@@ -4,7 +4,8 @@
 /** site.css gives each word a colour and a sign. */
 const badge = (word, text = word.replace("_", " ")) => h("span.badge", { "data-word": word }, text);
 
-const changeBadge = ({ kind, state, open }) => badge(open ? kind : "settled", `${state} ${kind}`);
+const changeBadge = ({ kind, state, notable }) =>
+  badge(notable ? kind : "settled", `${state} ${kind}`);
 
 function commitLink(hash) {
   const code = h("code", { title: hash }, short(hash));

@@ -58,7 +58,7 @@ function blame(change) {
         before_commit && [commitLink(before_commit), " → ", commitLink(after_commit)],
     ],
     [
-      "Candidates",
+      change.shape === "drift" ? "Spread over" : "Candidates",
       total > 1 && [
         candidates.map((one) => [commitLink(one), " "]),
         more && `and ${WHOLE.format(more)} more`,
@@ -85,7 +85,7 @@ function blame(change) {
           h(
             "a",
             { href: link("changes", { q: change.group }) },
-            `the ${count(change.group_size, "change")} of this group`,
+            `the ${count(change.group_size, "change")} of this finding`,
           ),
         ],
       ],
@@ -99,7 +99,7 @@ function decisions({ id, group, group_size, open }) {
     "Decide",
     command(`perftrail ack ${id}`, "It is real, and accepted. Add --note to say why."),
     command(`perftrail ack ${id} --not-real`, "It is not real."),
-    group_size > 1 && command(`perftrail ack ${group}`, "Accept its whole group."),
+    group_size > 1 && command(`perftrail ack ${group}`, "Accept all that is open in its finding."),
   );
 }
 
@@ -123,6 +123,7 @@ page(async () => {
       ["Change", after === null ? "fails" : percent(change.ratio, before)],
       ["Before", quantity(before, unit)],
       ["After", after !== null && quantity(after, unit)],
+      ["Now", change.now !== null && change.now !== after && quantity(change.now, unit)],
       [
         "Against the noise",
         size !== null && (size < 1000 ? `${WHOLE.format(size)}×` : "over 1,000×"),

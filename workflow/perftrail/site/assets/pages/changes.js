@@ -2,7 +2,7 @@
 
 page(async () => {
   const ranked = sortedBy(await loadAll("changes"), (one) => one.rank);
-  const rows = sortedBy(ranked, ({ open, kind }) => (open ? +(kind === "improvement") : 2));
+  const rows = sortedBy(ranked, ({ open, notable }) => (open ? 0 : notable ? 1 : 2));
   const name = (one) => [
     h("a", { href: link("change", { id: one.id }) }, seriesName(one)),
     h("small", whereabouts(one)),
@@ -15,14 +15,14 @@ page(async () => {
       label: "Change",
       kind: "number",
       cell: (one) => percent(one.ratio, one.before),
-      sort: (one) => (one.after === null ? null : worsening(one.before, one.after, one.better)),
+      sort: (one) => (one.ratio === null && one.before !== 0 ? null : worsening(one.before, one.after, one.better)),
     },
     { label: "Where", kind: "prose", cell: (one) => capital(one.place) },
     { key: "date", label: "Date", kind: "number", cell: (c) => day(c.time), sort: (c) => c.time },
   ];
   const filters = [
     { key: "kind", label: "Kind", values: (one) => [one.kind] },
-    { key: "state", label: "State", values: (one) => [one.state, one.open ? "open" : "settled"] },
+    { key: "state", label: "State", values: (one) => [one.state, one.open ? "open" : !one.notable && "settled"] },
     ...PLACE_FILTERS,
   ];
   const text = (one) =>

@@ -1,10 +1,12 @@
 "use strict";
 
-const BEYOND_NOISE = 5;
 const NOTABLE = ["worse", "failed", "removed", "better", "mended", "new", "unknown"];
 const WORDS = [...NOTABLE, "skipped", "same"];
 
-/** On the scale of the catalog's `noise`. */
+/** As `Margin.is_exceeded` in analysis/noise.py, which gives each series its margin. */
+const isExceeded = ([share, amount], a, b) =>
+  Math.abs(b - a) > Math.max(share * Math.min(Math.abs(a), Math.abs(b)), amount);
+
 const distance = (a, b) =>
   a > 0 && b > 0
     ? Math.abs(Math.log(b / a))
@@ -42,10 +44,12 @@ function judge(a, b, tolerance) {
   if (a.series.machine === b.series.machine && a.hardware !== b.hardware) {
     return ["unknown", "the machine had other hardware"];
   }
-  const [apart, noises] = [distance(a.value, b.value), [a.series.noise, b.series.noise]];
-  if (apart <= Math.log1p(tolerance)) return ["same"];
-  if (noises.includes(null)) return ["unknown", "too few runs and samples to know the noise"];
-  if (apart <= BEYOND_NOISE * Math.max(...noises)) return ["same", "within the noise"];
+  const margins = [a.series.margin, b.series.margin];
+  if (!isExceeded([tolerance, 0], a.value, b.value)) return ["same"];
+  if (margins.includes(null)) return ["unknown", "too few runs and samples to know the noise"];
+  if (!margins.every((one) => isExceeded(one, a.value, b.value))) {
+    return ["same", "within the noise"];
+  }
   return [worsening(a.value, b.value, b.series.better) > 0 ? "worse" : "better"];
 }
 
@@ -168,7 +172,7 @@ page(async () => {
     if (asked !== location.hash) return;
     const rows = pair(...sides, catalog.tolerance);
     const rule = `Worse or better means beyond ${percent(1 + catalog.tolerance).slice(1)} and
-      ${BEYOND_NOISE} times the series' noise. The counts are of watched series.`;
+      the series' noise, as in the gate. The counts are of watched series.`;
     const again =
       a.commit &&
       b.commit &&

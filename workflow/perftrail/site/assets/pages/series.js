@@ -69,6 +69,11 @@ function runsOf({ points, unit }) {
   return section("Runs", listing({ rows, columns, text, noun: ["run"], pageSize: 10 }));
 }
 
+function marginOf({ margin, unit }) {
+  if (!margin) return "–";
+  return margin[1] ? `±${quantity(margin[1], unit)}` : percent(1 + margin[0]).replace("+", "±");
+}
+
 page(async () => {
   const series = await loadSeries(view.get("id"));
   const catalog = await loadCatalog();
@@ -101,10 +106,7 @@ page(async () => {
         series.value === null ? badge(series.status) : quantity(series.value, series.unit),
       ],
       ["30-day average", quantity(series.average, series.unit)],
-      [
-        "Noise from run to run",
-        series.noise === null ? "–" : percent(Math.exp(series.noise)).replace("+", "±"),
-      ],
+      ["Two runs differ beyond", marginOf(series)],
       ["Runs", WHOLE.format(series.points.length)],
     ]),
     chart,

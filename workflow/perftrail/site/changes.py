@@ -15,24 +15,24 @@ _MOST_CANDIDATES = 24
 
 
 @dataclass(frozen=True)
-class Finding:
+class PlacedChange:
     change: Change
     case: CaseTrail
     series: Series
 
     @cached_property
     def position(self) -> int:
-        """Among the series' points, of the first run after the change."""
+        """Among the series' points, of the first run after the change, or else of its last."""
         runs = [point.stop.run_id for point in self.series.points]
-        return runs.index(self.change.after_run)
+        return runs.index(self.change.after_run) if self.change.after_run in runs else len(runs) - 1
 
-    @property
+    @cached_property
     def before(self) -> Stop:
-        return next(p.stop for p in self.series.points if p.stop.run_id == self.change.before_run)
+        return next(stop for stop in self.case.stops if stop.run_id == self.change.before_run)
 
-    @property
+    @cached_property
     def after(self) -> Stop:
-        return self.series.points[self.position].stop
+        return next(stop for stop in self.case.stops if stop.run_id == self.change.after_run)
 
     @property
     def spark(self) -> str:
@@ -45,12 +45,12 @@ class Finding:
     def outline(self) -> dict[str, object]:
         """As much as the page of its series shows."""
         change = self.change
-        names = ("id", "kind", "state", "before", "after", "ratio", "place")
-        own = {"open": change.state.is_open, "at": self.position}
+        names = ("id", "kind", "state", "before", "after", "ratio", "place", "open", "shape")
+        own = {"notable": change.is_notable, "at": self.position}
         return {name: getattr(change, name) for name in names} | own
 
 
-def findings_of(trail: Trail, changes: Sequence[Change]) -> list[Finding]:
+def placed_changes(trail: Trail, changes: Sequence[Change]) -> list[PlacedChange]:
     """In the order of changes.json."""
     wanted = {(change.branch, change.benchmark) for change in changes}
     owners = {
@@ -59,13 +59,13 @@ def findings_of(trail: Trail, changes: Sequence[Change]) -> list[Finding]:
         for series in case.series
         if (series.branch, series.benchmark) in wanted
     }
-    return [Finding(change, *owners[change.branch, change.series]) for change in changes]
+    return [PlacedChange(change, *owners[change.branch, change.series]) for change in changes]
 
 
-def change_records(trail: Trail, findings: Sequence[Finding]) -> Iterator[tuple[str, object]]:
-    sizes = Counter(one.change.group for one in findings)
+def change_records(trail: Trail, placed: Sequence[PlacedChange]) -> Iterator[tuple[str, object]]:
+    sizes = Counter(one.change.group for one in placed)
     paths = {run_id: path for path, run_id in trail.runs.items()}
-    for rank, one in sorted(enumerate(findings), key=lambda ranked: ranked[1].change.id):
+    for rank, one in sorted(enumerate(placed), key=lambda ranked: ranked[1].change.id):
         change = one.change
         yield (
             change.id,

@@ -1,0 +1,146 @@
+"""The one idea behind every verdict: is today's level worse than the last good or accepted one?
+
+Each regression keeps the level that it left as its reference. Later improvements count against it,
+and it has recovered once what is left of it is within the noise. A step that was accepted, or is
+the environment's, moves the references of earlier regressions along, so it neither hides nor
+revives them.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from perftrail.analysis.noise import Margin
+from perftrail.analysis.shifts import Margins, Shift, Today
+from perftrail.model.changes import Change, Kind, State
+from perftrail.model.report import Better
+
+_LIKE_A_FIX = 1 / 3
+"""An improvement that may be a lucky run mends no regression below this share of its size."""
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """A change of level, reported or not."""
+
+    before: float
+    after: float
+    margins: Margins
+    change: Change | None = None
+    shift: Shift | None = None
+    """None if only a comparison has shown it."""
+
+    @property
+    def is_the_environments(self) -> bool:
+        return self.change is not None and self.change.state is State.ENVIRONMENT
+
+
+@dataclass(eq=False)
+class _Regression:
+    move: Move
+    left: float
+    """How much worse the series still is because of it."""
+    doubt: str = ""
+    """Why it may be gone."""
+
+
+def held_against_reference(
+    moves: Sequence[Move], today: Today | None, better: Better, least: float
+) -> list[Change]:
+    """The changes of `moves`, which are in order: recovered, or else with what is left of them."""
+    regressions = _Regressions(moves, better, least)
+    for move in moves:
+        regressions.add(move, is_newest=move is moves[-1])
+    if today:
+        newest = Move(today.level, today.newest, today.margins)
+        regressions.doubt(newest, "the newest run is back at its reference", may_be_luck=True)
+    return [regressions.settled(move.change, move) for move in moves if move.change]
+
+
+class _Regressions:
+    """Those that still stand, decided or not."""
+
+    def __init__(self, moves: Sequence[Move], better: Better, least: float) -> None:
+        self._is_relative = all(move.before > 0 and move.after > 0 for move in moves)
+        self._sign, self._least = 1 if better.is_worse(1) else -1, least
+        self._standing: dict[Move, _Regression] = {}
+
+    def add(self, move: Move, *, is_newest: bool) -> None:
+        if move.change and move.change.state is State.RECOVERED:
+            return
+        if (worsening := self._worsening(move)) > 0:
+            self._standing[move] = _Regression(move, worsening)
+        elif move.shift and move.shift.is_across_hardware and not move.is_the_environments:
+            self.doubt(move, "it no longer shows, but on other hardware, which may only be faster")
+        else:
+            may_be_luck = is_newest and move.shift is not None and not move.shift.is_sure
+            for one, rest in self._mended_by(move, may_be_luck=may_be_luck).items():
+                one.left = rest
+                if not self._matters(one, rest, move.margins.same, one.move.margins.same):
+                    del self._standing[one.move]
+                elif not self._matters(one, rest, move.margins.unsure):
+                    one.doubt = "it was mended, and the little that is left may be noise"
+
+    def doubt(self, move: Move, reason: str, *, may_be_luck: bool = False) -> None:
+        """For an improvement that proves nothing."""
+        for one, rest in self._mended_by(move, may_be_luck=may_be_luck).items():
+            if not self._matters(one, rest, move.margins.same, one.move.margins.same):
+                one.doubt = reason
+
+    def settled(self, change: Change, move: Move) -> Change:
+        standing = self._standing.get(move)
+        if not change.state.is_undecided:
+            return change
+        if change.kind is Kind.REGRESSION and not standing:
+            return replace(change, state=State.RECOVERED, reason="the series has since come back")
+        if move.shift and move.shift.is_between_modes and change.state is not State.CONFIRMED:
+            reason = "the series often goes to and fro between these two levels"
+            return replace(change, state=State.DISMISSED, reason=reason, culprit=None)
+        if not standing:
+            return change
+        now = self._level(standing, standing.left)
+        change = replace(change, now=move.after if math.isclose(now, move.after) else now)
+        if standing.doubt:
+            return replace(change, state=State.SUSPECTED, reason=standing.doubt, culprit=None)
+        return change
+
+    def _mended_by(self, improvement: Move, *, may_be_luck: bool) -> dict[_Regression, float]:
+        """What would be left of each: of the one that it undoes exactly, or else of the newest."""
+        if (amount := -self._worsening(improvement)) <= 0:
+            return {}
+        least = amount * _LIKE_A_FIX * may_be_luck
+        newest_first = [one for one in reversed(self._standing.values()) if one.left >= least]
+        by_environment = [one for one in newest_first if one.move.is_the_environments]
+        by_commits = [one for one in newest_first if not one.move.is_the_environments]
+        if improvement.is_the_environments:
+            by_commits = []
+        shift = improvement.shift
+        has_causes = shift is not None and bool(shift.causes)
+        for one in by_environment + by_commits if has_causes else by_commits + by_environment:
+            if not self._differs(
+                one, one.left - amount, improvement.margins.same, one.move.margins.same
+            ):
+                return {one: 0}
+        rests = {}
+        for one in () if shift and shift.is_between_modes else by_commits or by_environment:
+            rests[one] = max(0, one.left - amount)
+            if (amount := amount - one.left) <= 0:
+                break
+        return rests
+
+    def _matters(self, one: _Regression, rest: float, *margins: Margin) -> bool:
+        return self._differs(one, rest, *margins, Margin(self._least if one.move.change else 0))
+
+    def _differs(self, one: _Regression, worsening: float, *margins: Margin) -> bool:
+        level = self._level(one, worsening)
+        return all(margin.is_exceeded(one.move.before, level) for margin in margins)
+
+    def _worsening(self, move: Move) -> float:
+        if not self._is_relative:
+            return (move.after - move.before) * self._sign
+        is_positive = move.before > 0 and move.after > 0
+        return (math.log(move.after) - math.log(move.before)) * self._sign if is_positive else 0
+
+    def _level(self, one: _Regression, worsening: float) -> float:
+        before, shift = one.move.before, worsening * self._sign
+        return before * math.exp(min(shift, 700)) if self._is_relative else before + shift
