@@ -1,13 +1,11 @@
-"""The figures of docs/statistics.md: `python benchmarks/detection.py DATA`.
+"""The detector's scores and speed, for docs/statistics.md: `python benchmarks/detection.py DATA`.
 
-DATA holds labelled series (dev.jsonl, injected-dev.jsonl) and their scorer (score.py).
+DATA holds labelled series in two halves (dev and dev2), and their scorer (score.py).
 """
 
 import importlib
-import math
 import random
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,12 +13,10 @@ import time
 import zlib
 from pathlib import Path
 
-import numpy as np
-
 from perftrail.analysis.steps import PENALTY, find_steps
 
-PENALTIES = [round(0.9 + 0.05 * step, 2) for step in range(14)]
-FOLDS, MARGIN, MOST_FALSE_ALARMS = 5, 5, 0.2
+PENALTIES = [round(2 + 0.1 * step, 1) for step in range(14)]
+FOLDS, MOST_FALSE_ALARMS = 5, 0.2
 
 
 def predict(data: list[dict], penalty: float) -> dict[str, list[int]]:
@@ -48,43 +44,6 @@ def cross_validated(scorer, data: list[dict]) -> dict[str, list[int]]:
         best = max(quiet, key=lambda one: scores[one]["injected"].f1 + scores[one]["rtt"].f1)
         predictions |= {key: found for key, found in tried[best].items() if folds[key] == fold}
     return predictions
-
-
-def replay(data: list[dict]) -> None:
-    """Each series grows by one point a night."""
-    delays: dict[str, list[tuple[float, float]]] = {"under 3": [], "3 to 5": [], "over 5": []}
-    nights = suspicions = alarms = 0
-    for series in data:
-        values, (labels,) = series["values"], series["labels"].values()
-        seen = [find_steps(values[:end]) for end in range(1, len(values) + 1)]
-        if not labels:
-            nights += len(values)
-            suspicions += sum(step.is_suspected for steps in seen for step in steps)
-            places = sorted({s.index for steps in seen for s in steps if not s.is_suspected})
-            alarms += sum(
-                b - a > MARGIN for a, b in zip([-math.inf, *places], places, strict=False)
-            )
-        logs = np.log(values)
-        noise = np.median(np.abs(logs[2:] - logs[:-2]))
-        for label, factor in zip(labels, series.get("injected_factors") or (), strict=False):
-            near = [[s for s in steps if abs(s.index - label) <= MARGIN] for steps in seen[label:]]
-            first = next((n for n, steps in enumerate(near, 1) if steps), math.inf)
-            sure = (n for n, steps in enumerate(near, 1) if any(not s.is_suspected for s in steps))
-            size = abs(math.log(factor)) / noise
-            kind = "under 3" if size < 3 else "3 to 5" if size < 5 else "over 5"
-            delays[kind].append((first, next(sure, math.inf)))
-    for kind, pairs in delays.items():
-        shown, detected = zip(*pairs, strict=True)
-        print(
-            f"  {kind} times the noise: {len(pairs)} steps, "
-            f"{shown.count(1) / len(pairs):.0%} shown the first night, "
-            f"median night detected {statistics.median(detected):g}, "
-            f"never {detected.count(math.inf) / len(pairs):.0%}"
-        )
-    print(
-        f"  without a step, per 1,000 of {nights:,} nights: {1000 * suspicions / nights:.1f} "
-        f"suspected, {1000 * alarms / nights:.1f} detected for a night or more"
-    )
 
 
 def speed() -> None:
@@ -121,16 +80,16 @@ def main() -> None:
         sys.exit(__doc__)
     sys.path.insert(0, sys.argv[1])
     scorer = importlib.import_module("score")
-    injected = scorer.load(Path(sys.argv[1], "injected-dev.jsonl"))
-    data = scorer.load(Path(sys.argv[1], "dev.jsonl")) + [
-        s | {"source": "injected"} for s in injected
-    ]
-    print("As shipped")
-    show(scorer, data, predict(data, PENALTY))
-    print("With the penalty cross-validated")
+    data = []
+    for half in ("dev", "dev2"):
+        injected = scorer.load(Path(sys.argv[1], f"injected-{half}.jsonl"))
+        own = scorer.load(Path(sys.argv[1], f"{half}.jsonl"))
+        own += (series | {"source": "injected"} for series in injected)
+        print(f"As shipped, on {half}")
+        show(scorer, own, predict(own, PENALTY))
+        data += own
+    print("On both, with the penalty cross-validated")
     show(scorer, data, cross_validated(scorer, data))
-    print("Night by night")
-    replay(injected)
     print("Speed, the best of three")
     speed()
 

@@ -1,0 +1,126 @@
+"""The verdicts night by night, for docs/statistics.md: `python benchmarks/replay.py DATA`.
+
+DATA holds series with injected steps (injected-dev.jsonl, injected-dev2.jsonl). Each becomes a
+stored history that grows by one commit a night, and gets the whole analysis every night.
+"""
+
+import json
+import math
+import statistics
+import sys
+import tempfile
+from bisect import bisect
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from multiprocessing import Pool
+from pathlib import Path
+
+from perftrail.analysis.noise import Scale
+from perftrail.analysis.verdicts import find_changes
+from perftrail.folder import Folder
+from perftrail.history.runs import Stored
+from perftrail.history.series import case_trails
+from perftrail.model.changes import Change, State
+from perftrail.model.lineage import BranchLine, Lineage
+from perftrail.model.report import Better, Case, Commit, Purpose, Report, Result, Status, System
+
+MARGIN = 5
+"""A change is that of a step if it lies within so many runs of it."""
+SIZES = {"under 3": 3, "3 to 5": 5, "5 to 8": 8, "over 8": math.inf}
+
+Nights = list[list[Change]]
+
+
+def run_of(night: int, value: float) -> Stored:
+    time = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=night)
+    report = Report(
+        format_version=1,
+        perftrail_version="",
+        run_id=f"night{night}-run",
+        purpose=Purpose.SCHEDULED,
+        measured_at=time,
+        project="replay",
+        repo=None,
+        branch="main",
+        commit=Commit(f"{night:040}", time, "", "", night + 1),
+        version=None,
+        suite=None,
+        machine="default",
+        variant="default",
+        case=Case("bench", {}, "", "", "", "", {}, {}, 0, 1, 0, ""),
+        build=None,
+        status=Status.OK,
+        reason="",
+        exit_code=0,
+        log_tail="",
+        results=(Result("t", "value", "s", Better.LOWER, Status.OK, value=value),),
+        system=System("", "", "", "", "cpu", None, None, None, "", {}),
+        metadata={},
+    )
+    return Stored(str(night), report)
+
+
+def replay(series: dict) -> Nights:
+    runs = [run_of(*pair) for pair in enumerate(series["values"])]
+    chain = tuple(f"{night:040}" for night in range(len(runs)))
+    lineage = Lineage("main", {"main": BranchLine(frozenset(chain), frozenset(chain), chain)})
+    (case,), nights = case_trails(runs, lineage), []
+    with tempfile.TemporaryDirectory() as empty:
+        for end in range(1, len(runs) + 1):
+            so_far = [replace(one, points=one.points[:end]) for one in case.series]
+            trail = replace(case, stops=case.stops[:end], series=so_far)
+            nights.append(find_changes([trail], lineage, Folder(Path(empty))).changes)
+    return nights
+
+
+def place(change: Change) -> int:
+    return int(change.after_commit or 0)
+
+
+def delays(series: dict, nights: Nights) -> Iterator[tuple[str, float, float]]:
+    """For each step its size, and the nights on which it was first shown and first detected."""
+    noise, (labels,) = Scale(series["values"]).noise, series["labels"].values()
+    for label, factor in zip(labels, series.get("injected_factors") or (), strict=False):
+        near = [{c.state for c in its if abs(place(c) - label) <= MARGIN} for its in nights[label:]]
+        shown, detected = (
+            next((night for night, states in enumerate(near, 1) if states & wanted), math.inf)
+            for wanted in ({State.SUSPECTED, State.DETECTED}, {State.DETECTED})
+        )
+        yield list(SIZES)[bisect([*SIZES.values()], abs(math.log(factor)) / noise)], shown, detected
+
+
+def false_alarms(nights: Nights) -> int:
+    places = sorted({place(c) for its in nights for c in its if c.state is State.DETECTED})
+    return sum(b - a > MARGIN for a, b in pairwise([-math.inf, *places]))
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    files = sorted(Path(sys.argv[1]).glob("injected-*.jsonl"))
+    data = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    with Pool() as pool:
+        replayed = list(zip(data, pool.map(replay, data), strict=True))
+    steps = [step for pair in replayed for step in delays(*pair)]
+    for size in SIZES:
+        shown, detected = zip(*(step[1:] for step in steps if step[0] == size), strict=True)
+        print(
+            f"{size} times the noise: {len(shown)} steps, "
+            f"{shown.count(1) / len(shown):.0%} shown the first night, "
+            f"median night detected {statistics.median(detected):g}, "
+            f"never {detected.count(math.inf) / len(shown):.0%}"
+        )
+    steady = [nights for series, nights in replayed if not any(series["labels"].values())]
+    every = [night for nights in steady for night in nights]
+    doubts = sum(any(c.open and c.state is State.SUSPECTED for c in night) for night in every)
+    print(
+        f"Without a step, per 1,000 of {len(every):,} nights: "
+        f"{1000 * sum(map(false_alarms, steady)) / len(every):.2f} changes newly detected, "
+        f"{1000 * doubts / len(every):.1f} nights with a suspected regression"
+    )
+
+
+if __name__ == "__main__":
+    main()
