@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+(?![a-z])\d*|[/%]")
 _TIME = r"([num]?s|[num]?secs?|(nano|micro|milli)?seconds?|min|minutes?|h|hours?)"
-_RATE = re.compile(rf"\bper ({_TIME}|watt|joule|dollar|cycle)\b|\b([fiqrt]ps|iops|[kmgt]?flops)\b")
-_TIME_EACH = re.compile(rf"\b({_TIME}|time|cycles) per\b")
+_RATE = re.compile(
+    rf"\bper ({_TIME}|w|watt|j|joule|dollar|cycle)\b|\b([fiqrt]p[sm]|iops|[kmgt]?flops)\b"
+)
+_TIME_EACH = re.compile(rf"(?<!per )\b({_TIME}|time|cycles) per\b")
+"""Not `tokens per second per gpu`."""
 _UNWANTED = re.compile(r"\b(alloc|drop|err|fail|fault|loss|miss|retr(y|ies|ans))")
 _QUALITY = re.compile(
     r"\b(acc|accuracy|auc|bleu|coverage|f1|hits?|precision|psnr|recall|rouge|score|ssim)\b"
