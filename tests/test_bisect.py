@@ -33,6 +33,7 @@ def test_several_culprits_are_all_found(lab):
     assert culprits(lab, lab.add([10, 10, 15, 15, 15, 20, 20]).bisect()) == [2, 5]
 
 
+@pytest.mark.slow
 def test_the_largest_culprit_is_named_before_builds_go_to_a_small_one(lab):
     lab.add([10] * 3 + [12] * 10 + [60] * 4)
     assert culprits(lab, lab.bisect(max_builds=6)) == [13]

@@ -170,4 +170,4 @@ def test_creep_that_goes_on_keeps_its_id_and_opens_again_after_it_was_accepted(s
     accepted, new = story.add(values[50:], together=True).changes()
     assert (accepted["id"], accepted["state"]) == (first["id"], "acknowledged")
     assert (new["shape"], new["open"]) == ("drift", True)
-    assert new["after"] == pytest.approx(values[-1], rel=0.02)
+    assert (new["before"], new["after"]) == pytest.approx((values[49], values[-1]), rel=0.015)

@@ -154,10 +154,10 @@ def test_a_coarse_timer_and_a_count_may_be_zero(story, gate):
 def test_what_is_no_longer_configured_passes_and_says_so(story, gate, project):
     story.add(level(1, 5) + level(10, 2)).configure(benchmarks=[entry(name="other")])
     project.work()
-    assert gate(0) == [
-        ("new", "other", "has no earlier result"),
-        ("removed", "bench/t", "no longer configured"),
-    ]
+    new, removed = gate(0)
+    assert new == ("new", "other", "has no earlier result")
+    assert removed[:2] == ("removed", "bench/t")
+    assert removed[2].startswith("no longer configured, with a regression left in it: 1.00 s -> 10")
     assert [change["open"] for change in story.changes()] == [False]
 
 
@@ -207,7 +207,7 @@ def test_faster_hardware_passes_but_mends_no_regression(story, gate):
     story.add(level(1, 3) + level(2, 3), system={"cpu": "fast"})
     gate(1)
     story.add(level(1, 3), system={"cpu": "faster"})
-    assert "on other hardware" in gate(3)[0][2]
+    assert "may be due to hardware" in gate(3)[0][2]
 
 
 def test_slow_creep_is_caught_against_a_pinned_release(story, gate):
@@ -376,3 +376,28 @@ def test_as_the_last_step_it_gives_its_exit_code_after_the_site_and_again_on_a_q
     project.perftrail("run", "site")
     (project.root / "b.yaml").unlink()
     assert "The gate cannot tell" in project.perftrail("run", expect=3)
+
+
+def test_a_gain_that_comes_with_other_conditions_proves_no_fix(story, gate):
+    story.add(level(1, 5) + level(2, 3)).add(level(1, 4), system={"kernel": "7.0"})
+    assert "may be due to kernel" in gate(3)[0][2]
+
+
+def test_but_conditions_that_are_put_back_do(story, gate):
+    story.add(level(1, 5)).add(level(2, 3), system={"kernel": "7.0"}).add(level(1, 4))
+    gate(0)
+
+
+def test_a_run_that_was_called_not_real_excuses_no_lasting_level(story, gate, cli):
+    story.add([*level(1, 6), 10])
+    cli("ack", "all", "--not-real")
+    gate(0)
+    story.add(level(10, 3))
+    gate(1)
+    cli("ack", "all", "--not-real")
+    gate(0)
+
+
+def test_a_branch_that_is_renamed_and_rewritten_at_once_keeps_its_regression(story, gate):
+    story.add(level(1, 5) + level(10, 3)).rebase(8).rename_branch("trunk").add([10])
+    gate(1)

@@ -170,3 +170,17 @@ def test_a_failure_that_is_no_commits_blames_none_and_still_does_not_pass(lab, c
     lab.investigate()
     assert [(one["state"], one["culprit"]) for one in lab.changes()] == [(state, None)]
     cli("gate", expect=3)
+
+
+@pytest.mark.parametrize(
+    ("costs", "code"),
+    [([50] * 5 + [150] * 2, 1), ([50] * 3 + [250] * 4, 1), ([50] * 3 + [250, 250, 50, 50], 0)],
+    ids=["on the same night", "from before", "truly mended"],
+)
+def test_a_lighter_benchmark_hides_no_regression(lab, cli, costs, code):
+    lab.add(costs).measure(0, 1, 2, 3, 4)
+    lab.configure(benchmarks=[costing(before="cost=$((cost / 10))")]).measure(6)
+    lab.investigate()
+    cli("gate", expect=code)
+    culprits = [one["culprit"] for one in lab.changes() if one["open"]]
+    assert culprits == [lab.commits[costs.index(max(costs))]] * code

@@ -100,6 +100,7 @@ def test_the_detector_reaches_its_scores_on_labelled_series(monkeypatch):
     assert scores["mozilla"].f1 >= 0.8
 
 
+@pytest.mark.slow
 def test_comparisons_keep_their_error_rates_on_real_noise(monkeypatch):
     monkeypatch.syspath_prepend(CHECKOUT / "benchmarks")
     simulation = importlib.import_module("comparison")

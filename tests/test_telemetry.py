@@ -163,6 +163,7 @@ def test_a_samplers_fault_does_not_lose_the_result(nvml, on_gpus, what, fault):
     assert len(report.notes) == 1
 
 
+@pytest.mark.slow
 def test_a_driver_that_hangs_is_given_up_on(nvml, on_gpus, monkeypatch):
     monkeypatch.setattr(link, "_ANSWER_SECONDS", 2)
     monkeypatch.setattr(link, "_EXIT_SECONDS", 0.01)

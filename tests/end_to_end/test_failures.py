@@ -29,6 +29,7 @@ def test_bad_input_stops_before_any_job(project, repo, tool, arguments, message)
     assert not project.folder.builds.exists()
 
 
+@pytest.mark.slow
 def test_failures_are_results_and_the_summary_names_each_with_its_log(project, repo):
     broken, fine = repo.commits(2)
     project.configure(

@@ -99,6 +99,7 @@ def test_builds_run_in_parallel_and_each_target_does_only_its_part(project, repo
     assert len(project.lines("builds")) == 2
 
 
+@pytest.mark.slow
 def test_a_configuration_elsewhere_replaces_the_demos(project, repo, tmp_path, monkeypatch):
     """Also: commands get the user's thread limits, not those that Snakemake gives its jobs."""
     repo.commit()

@@ -1,5 +1,6 @@
 """One series from its runs to its verdict: its changes, which are open, and its reference."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -16,7 +17,7 @@ from perftrail.analysis.runs import CaseRuns
 from perftrail.analysis.shifts import Levels, Margins, Shift, find_shifts
 from perftrail.analysis.thresholds import split_by_effect
 from perftrail.history.series import Series
-from perftrail.model.changes import Change, Kind
+from perftrail.model.changes import Change, Kind, State
 from perftrail.model.lineage import Lineage
 from perftrail.model.report import Status
 
@@ -28,7 +29,7 @@ class Assessment:
     """The level that it is at, which is its reference unless a regression is open."""
     failure: Change | None = None
     """The one that is still going on, open or not."""
-    lead: Change | None = None
+    leads: list[Change] = field(default_factory=list)
 
 
 class Assessor:
@@ -66,11 +67,12 @@ class Assessor:
         has_values = is_live and not (failing and failing[-1].is_absent)
         changes = [_opened(one, is_live if one.failure else has_values) for one in changes]
         ongoing = (c for c in changes for one in failing[:1] if c.after_run == one.stop.run_id)
+        ramp = shifts[-1].ramp if shifts else None  # the median of a slope lags behind its end
         return Assessment(
             changes=changes,
-            reference=today.level if today else None,
+            reference=ramp.after if ramp else today.level if today else None,
             failure=next((change for change in ongoing if change.failure), None),
-            lead=self._lead(kinds, brackets) if has_values and kinds else None,
+            leads=list(self._leads(changes, kinds, brackets)) if has_values and kinds else [],
         )
 
     def _with_evidence_and_decisions(
@@ -97,20 +99,29 @@ class Assessor:
                 )
         return [move for _, move in sorted(moves, key=lambda pair: self._runs.indexes[pair[0]])]
 
-    def _lead(self, kinds: list[Levels], brackets: Brackets) -> Change | None:
+    def _leads(
+        self, changes: list[Change], kinds: list[Levels], brackets: Brackets
+    ) -> Iterator[Change]:
         """None that a night has settled, or has tried since the series' newest run."""
         series, lineage = self.series, self._lineage
         if series.branch != lineage.branch or not self._runs.is_configured:
-            return None
+            return
         newest = max(stop.measured_at for stop in self._runs.stops)
         openings = series.evidence.openings if series.evidence else []
         if any(one.compared.occasion and one.measured_at > newest for one in openings):
-            return None
-        if not (shift := find_lead(kinds, series.better, max(self._least, lineage.site.tolerance))):
-            return None
-        ends = ends_today(shift.last, shift.first)
-        is_new = ends[0] != ends[1] and not brackets.was_compared(ends)
-        return replace(of_shift(series, shift, lineage), bracket=ends) if is_new else None
+            return
+        # A gain that came with other conditions may hide a commit's loss.
+        gains = (c for c in changes if c.kind is Kind.IMPROVEMENT and c.state is State.SUSPECTED)
+        leads = [gain for gain in gains if gain.environment][-1:]
+        if shift := find_lead(kinds, series.better, max(self._least, lineage.site.tolerance)):
+            ends = ends_today(shift.last, shift.first)
+            leads.append(replace(of_shift(series, shift, lineage), bracket=ends))
+        yield from (
+            lead
+            for lead in leads
+            if lead.bracket and len(set(lead.bracket)) > 1
+            if not brackets.was_compared(lead.bracket)
+        )
 
 
 def _opened(change: Change, is_live: bool) -> Change:

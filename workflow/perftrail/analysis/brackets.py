@@ -114,6 +114,8 @@ class Brackets:
         before, after = self._points[first], self._points[last]
         old, new = before.value or 0, after.value or 0
         if old > 0 and (root := self._evidence.root(ends)) and root.difference.ratio:
+            if before.stop.conditions != after.stop.conditions:
+                old = new / root.difference.ratio
             new = old * root.difference.ratio
         later = [point.value or 0 for point in self._points[last + 1 : end][-_LATER_RUNS:]]
         is_back = bool(later) and abs(median(later) - old) < abs(median(later) - new) / 2

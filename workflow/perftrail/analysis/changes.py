@@ -47,7 +47,8 @@ def _state_of(shift: Shift) -> tuple[State, str]:
     if shift.is_sure:
         return State.DETECTED, f"{count(shift.runs, 'run')} at a new level, {size}"
     sides = f"{count(shift.runs_before, 'run')} before it and {shift.runs:,} after"
-    return State.SUSPECTED, f"{sides} are too few to be sure"
+    remedy = ", so measure the older commit again" * (shift.runs_before < shift.runs)
+    return State.SUSPECTED, f"{sides} are too few to be sure{remedy}"
 
 
 def _coincidence(causes: Sequence[str]) -> str:
@@ -81,7 +82,7 @@ def of_new_unit(
         yield replace(
             change_between(series, last, first, Kind.REGRESSION, State.SUSPECTED, lineage),
             after=points[cut].value,
-            reason="its unit has changed, so its earlier results cannot be compared",
+            reason="its unit has changed, which hides its earlier results and their regressions",
             runs=len(points) - cut,
         )
 

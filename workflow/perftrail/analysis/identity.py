@@ -53,7 +53,9 @@ def recognised(runs: CaseRuns, changes: list[Change], known: Known) -> list[Chan
         found[at] = replace(found[at], id=one.id)
     for at, one in _pairs(runs, changes, list({one.id: one for one in decided}.values())):
         shift = sighting_of(changes[at]).shift
-        if not (shift and one.shift and shift / one.shift > _MOST_GROWTH):
+        has_grown = shift and one.shift and shift / one.shift > _MOST_GROWTH
+        has_lasted = one.was_alone and changes[at].state is State.DETECTED and changes[at].runs > 1
+        if not (has_grown or (has_lasted and one.decision is State.DISMISSED)):
             found[at] = _decided(found[at], one)
         if not any(other.id == one.id for other in found) and found[at].id not in taken:
             found[at] = replace(found[at], id=one.id)

@@ -34,6 +34,15 @@ class Move:
     def is_the_environments(self) -> bool:
         return self.change is not None and self.change.state is State.ENVIRONMENT
 
+    def other_causes(self, regression: "Move") -> tuple[str, ...]:
+        """What may only make this improvement look like the fix, such as a lighter benchmark."""
+        own, its = self.shift, regression.shift
+        is_settled = self.change is not None and self.change.state is not State.SUSPECTED
+        if not own or is_settled or regression.is_the_environments:
+            return ()
+        is_put_back = its and its.causes and own.first.conditions == its.last.conditions
+        return () if is_put_back else own.causes
+
 
 @dataclass(eq=False)
 class _Regression:
@@ -70,15 +79,17 @@ class _Regressions:
             return
         if (worsening := self._worsening(move)) > 0:
             self._standing[move] = _Regression(move, worsening)
-        elif move.shift and move.shift.is_across_hardware and not move.is_the_environments:
-            self.doubt(move, "it no longer shows, but on other hardware, which may only be faster")
-        else:
-            may_be_luck = is_newest and move.shift is not None and not move.shift.is_sure
-            for one, rest in self._mended_by(move, may_be_luck=may_be_luck).items():
+            return
+        may_be_luck = is_newest and move.shift is not None and not move.shift.is_sure
+        for one, rest in self._mended_by(move, may_be_luck=may_be_luck).items():
+            is_gone = not self._matters(one, rest, move.margins.same, one.move.margins.same)
+            if is_gone and (causes := move.other_causes(one.move)):
+                one.doubt = f"it no longer shows, but that may be due to {'; '.join(causes)}"
+            elif is_gone:
+                del self._standing[one.move]
+            else:
                 one.left = rest
-                if not self._matters(one, rest, move.margins.same, one.move.margins.same):
-                    del self._standing[one.move]
-                elif not self._matters(one, rest, move.margins.unsure):
+                if not self._matters(one, rest, move.margins.unsure):
                     one.doubt = "it was mended, and the little that is left may be noise"
 
     def doubt(self, move: Move, reason: str, *, may_be_luck: bool = False) -> None:

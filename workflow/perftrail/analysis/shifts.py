@@ -59,10 +59,6 @@ class Shift:
     ramp: "Shift | None" = None
     """The gradual change that it is a part of."""
 
-    @property
-    def is_across_hardware(self) -> bool:
-        return len({self.last.hardware, self.first.hardware} - {""}) > 1
-
 
 class Today(NamedTuple):
     position: float

@@ -45,14 +45,35 @@ def _with_ramps(shifts: Sequence[Shift], decision_on: DecisionOn) -> list[Shift]
         decision = decision_on(shift) if shift.ramp else None
         is_joined = shift.ramp and (not decision or decision.shape is Shape.DRIFT)
         parts.setdefault((id(shift.ramp), decision) if is_joined else id(shift), []).append(shift)
-    joined = []
+    joined: list[Shift] = []
+    levels: dict[int, float] = {}
     for key, its in parts.items():
-        ramp = its[0].ramp if isinstance(key, tuple) else None
-        if ramp and len(its) == sum(one.ramp is ramp for one in shifts):
-            joined.append(replace(ramp, causes=_joined(its).causes))
-        else:
-            joined.append(_joined(its) if ramp else its[0])
+        if not (isinstance(key, tuple) and (ramp := its[0].ramp)):
+            joined += its
+            continue
+        steps = [one for one in shifts if one.ramp is ramp]
+        part = _part_of(ramp, steps, its, levels.get(id(ramp)), key[1])
+        levels[id(ramp)] = part.after
+        joined.append(part)
     return joined
+
+
+def _part_of(
+    ramp: Shift, steps: list[Shift], own: list[Shift], level: float | None, decided: Sighting | None
+) -> Shift:
+    """Those of a ramp's `steps` that are `own`, from the `level` at which the last part ended."""
+    plain = part = _joined(own)
+    if len(own) == len(steps):
+        return replace(ramp, causes=plain.causes)
+    if own[0] is steps[0]:
+        part = replace(part, last=ramp.last, before=ramp.before)
+    elif level is not None:
+        part = replace(part, before=level)
+    if own[-1] is steps[-1]:
+        part = replace(part, first=ramp.first, after=ramp.after)
+    elif decided and decided.shift:
+        part = replace(part, after=part.before + decided.shift)
+    return part if (part.after > part.before) == (ramp.after > ramp.before) else plain
 
 
 def _worst_stretch(shifts: Sequence[Shift], better: Better) -> tuple[int, int]:

@@ -57,7 +57,7 @@ def find_changes(
                 known = Known(earlier.get(key := series.key, []), decided.get(key, []))
                 found = assessor.assess(consensus, known, upto, is_live=is_live)
                 analysis.assessments[series.id] = found
-                analysis.leads += [replace(found.lead, case=name)] if found.lead else []
+                analysis.leads += (replace(lead, case=name) for lead in found.leads)
                 located += (locate(replace(c, case=name), runs, lineage) for c in found.changes)
     analysis.changes = as_findings(located)
     analysis.leads.sort(key=lambda lead: -(lead.size or 0) * math.sqrt(lead.runs))

@@ -105,11 +105,10 @@ class _Gate:
     def _unconfigured(self, trail: CaseTrail) -> Iterator[Row]:
         """A case that was taken out, or an imported one that no entry measures."""
         for series in (one for one in trail.series if one.is_watched):
+            changes = self._assessment(series).changes
             if trail.anchor in self._analysis.retired:
-                yield replace(
-                    row_of(series), verdict=Verdict.REMOVED, reason="no longer configured"
-                )
-            yield from (_open(one) for one in self._assessment(series).changes if one.open)
+                yield replace(row_of(series), verdict=Verdict.REMOVED, reason=_removed(changes))
+            yield from (_open(one) for one in changes if one.open)
 
     def _chosen(self, spec: CaseSpec, trail: CaseTrail | None) -> Iterator[Row]:
         names = spec.benchmark, spec.params, "value", spec.machine, spec.variant
@@ -196,6 +195,16 @@ def _without_value(row: Row, words: str, status: Status | None, failure: Change 
     return replace(row, reason=words)
 
 
+def _removed(changes: Sequence[Change]) -> str:
+    left = [c for c in changes if c.kind is Kind.REGRESSION and c.state.is_undecided]
+    if not left:
+        return "no longer configured"
+    return (
+        f"no longer configured, with a regression left in it: {left[-1].movement}. "
+        "If it was only renamed, list it under `continues`"
+    )
+
+
 def _open(change: Change) -> Row:
     is_unsure = change.state is State.SUSPECTED or change.kind is Kind.FAILURE
     why = f" ({change.reason})" * is_unsure
@@ -211,7 +220,7 @@ def _open(change: Change) -> Row:
 
 
 def _how_to_settle(change: Change, why: str = "") -> str:
-    return f"{change.place}{why}; `perftrail ack {change.id}` settles it"
+    return f"{change.place}{why}; `perftrail ack {change.id}` accepts it"
 
 
 def _one_a_series(rows: list[Row]) -> list[Row]:

@@ -55,6 +55,10 @@ class Stop:
         return f"telemetry/{self.path.rpartition('/')[2]}.png"
 
     @property
+    def conditions(self) -> tuple[str, Environment]:
+        return self.hardware, self.environment
+
+    @property
     def mark(self) -> str:
         """Its commit, or without one its own id."""
         return self.commit.hash if self.commit else self.run_id
@@ -204,7 +208,7 @@ def _former_names(runs: list[Stored], lineage: Lineage) -> set[str | None]:
     reports = [run.report for run in runs]
     begun = min((one.measured_at for one in reports if one.branch == lineage.branch), default=None)
     gone = [one for one in reports if lineage.is_deleted(one.branch)]
-    led = {one.branch for one in gone if line and one.key.commit in line.followed}
+    led = {one.branch for one in gone if line and one.commit and line.has_or_rewrote(one.commit)}
     return led - {one.branch for one in gone if begun and one.measured_at > begun}
 
 

@@ -32,6 +32,9 @@ class BranchLine:
             found.setdefault(subject, []).append(at)
         return found
 
+    def has_or_rewrote(self, commit: Commit) -> bool:
+        return commit.hash in self.followed or commit.subject in self.by_subject
+
 
 @dataclass(frozen=True)
 class Continuation:
