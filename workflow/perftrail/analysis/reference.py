@@ -9,6 +9,7 @@ revives them.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from perftrail.analysis.noise import Margin
 from perftrail.analysis.shifts import Margins, Shift, Today
@@ -58,12 +59,22 @@ def held_against_reference(
 ) -> list[Change]:
     """The changes of `moves`, which are in order: recovered, or else with what is left of them."""
     regressions = _Regressions(moves, better, least)
-    for move in moves:
-        regressions.add(move, is_newest=move is moves[-1])
+    for move, following in zip_longest(moves, moves[1:]):
+        if not (following and _is_a_visit(move, following)):
+            regressions.add(move, is_newest=not following)
     if today:
         newest = Move(today.level, today.newest, today.margins)
         regressions.doubt(newest, "the newest run is back at its reference", may_be_luck=True)
     return [regressions.settled(move.change, move) for move in moves if move.change]
+
+
+def _is_a_visit(there: Move, back: Move) -> bool:
+    """A few runs in a better mode, after which the series is where it was. They mend nothing."""
+    is_a_gain = there.change is not None and there.change.kind is Kind.IMPROVEMENT
+    is_brief = there.shift is not None and not there.shift.is_sure
+    is_usual = back.shift is not None and back.shift.is_between_modes
+    is_back = not there.margins.same.is_exceeded(there.before, back.after)
+    return is_a_gain and is_brief and is_usual and is_back
 
 
 class _Regressions:
@@ -85,6 +96,8 @@ class _Regressions:
             is_gone = not self._matters(one, rest, move.margins.same, one.move.margins.same)
             if is_gone and (causes := move.other_causes(one.move)):
                 one.doubt = f"it no longer shows, but that may be due to {'; '.join(causes)}"
+            elif is_gone and may_be_luck and self._may_undo_the_environment(move, one):
+                one.doubt = "it no longer shows, but the environment may only have moved back"
             elif is_gone:
                 del self._standing[one.move]
             else:
@@ -138,6 +151,12 @@ class _Regressions:
             if (amount := amount - one.left) <= 0:
                 break
         return rests
+
+    def _may_undo_the_environment(self, improvement: Move, instead_of: _Regression) -> bool:
+        most = max(
+            (r.left for r in self._standing.values() if r.move.is_the_environments), default=0
+        )
+        return not instead_of.move.is_the_environments and most >= -self._worsening(improvement)
 
     def _matters(self, one: _Regression, rest: float, *margins: Margin) -> bool:
         return self._differs(one, rest, *margins, Margin(self._least if one.move.change else 0))
