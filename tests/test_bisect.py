@@ -7,6 +7,8 @@ from perftrail.commits.probe import next_probe
 from perftrail.investigate.render import as_json, as_text
 from tests.lab import BUILD, costing
 
+pytestmark = pytest.mark.slow
+
 
 def culprits(lab, outcome):
     return lab.numbers(one.commit.commit for one in outcome.culprits)
@@ -33,7 +35,6 @@ def test_several_culprits_are_all_found(lab):
     assert culprits(lab, lab.add([10, 10, 15, 15, 15, 20, 20]).bisect()) == [2, 5]
 
 
-@pytest.mark.slow
 def test_the_largest_culprit_is_named_before_builds_go_to_a_small_one(lab):
     lab.add([10] * 3 + [12] * 10 + [60] * 4)
     assert culprits(lab, lab.bisect(max_builds=6)) == [13]
@@ -53,7 +54,6 @@ def test_broken_commits_that_hide_the_culprit_leave_candidates(lab):
     assert "do not build" in as_text(outcome)
 
 
-@pytest.mark.slow
 def test_a_timeout_counts_as_slow(lab):
     lab.add([10, 10, "hangs", "hangs"]).configure(benchmarks=[costing(timeout="2s")])
     outcome = lab.bisect()

@@ -45,6 +45,7 @@ def test_a_machine_that_got_slower_is_the_environment(lab):
     assert (lab.outline(), lab.changes()[0]["culprit"]) == ([("environment", [3])], None)
 
 
+@pytest.mark.slow
 def test_a_range_with_two_culprits_becomes_two_changes_with_their_own_decisions(lab, cli):
     lab.add([10, 10, 10, 15, 15, 30]).measure(0, 1, 2, 5).investigate()
     ratios = {one["subject"]: one["ratio"] for one in lab.changes()}
@@ -53,6 +54,7 @@ def test_a_range_with_two_culprits_becomes_two_changes_with_their_own_decisions(
     assert lab.outline() == [("acknowledged", [3]), ("confirmed", [5])]
 
 
+@pytest.mark.slow
 def test_series_that_moved_together_share_one_bisection(lab):
     log = "echo {commit} >> {root}/small"
     lab.configure(benchmarks=[costing("large"), costing("small", f"{log}; cost=$((cost + 50))")])
@@ -61,6 +63,7 @@ def test_series_that_moved_together_share_one_bisection(lab):
     assert set(lab.numbers(lab.project.lines("small"))) == {0, 1, 2, 3, 4, 10}
 
 
+@pytest.mark.slow
 def test_the_largest_goes_first_and_the_rest_resumes(lab):
     lab.add([10] * 3 + [12] * 4 + [40] * 3).measure(0, 1, 2, 4, 5, 6, 8, 9)
     closing = lab.investigate(max_builds=2)
@@ -117,6 +120,7 @@ def test_a_lead_that_is_too_weak_to_report_is_followed_and_becomes_a_finding(lab
     assert lab.changes()[0]["ratio"] == pytest.approx(1.12)
 
 
+@pytest.mark.slow
 def test_a_lead_that_is_not_confirmed_raises_nothing_and_is_not_tried_again(lab):
     lab.add([100] * 9).configure(benchmarks=[NOISY])
     measure_with_noise(lab, [0, 3, -2, 1, -3, 2, 11, 13])
@@ -124,6 +128,7 @@ def test_a_lead_that_is_not_confirmed_raises_nothing_and_is_not_tried_again(lab)
     assert (lab.changes(), lab.investigate()) == ([], "")
 
 
+@pytest.mark.slow
 def test_leads_get_only_what_the_findings_leave(lab):
     other = costing("other", "[[ $cost == 100 ]] || cost=500")
     lab.add([100] * 6 + [112] * 2).configure(benchmarks=[NOISY, other])
@@ -141,6 +146,7 @@ def test_creep_is_confirmed_but_not_bisected(lab):
 
 
 @pytest.mark.parametrize("how", ["broken", "fails", "gone", 0])
+@pytest.mark.slow
 def test_the_commit_that_broke_it_is_bisected_and_is_one_finding(lab, cli, how):
     cases = costing(before="[[ $cost != gone ]] || exit 0", matrix={"n": [1, 2, 3]})
     lab.add([10] * 6 + [how] * 5).configure(benchmarks=[cases]).measure(0, 10).investigate()
@@ -177,6 +183,7 @@ def test_a_failure_that_is_no_commits_blames_none_and_still_does_not_pass(lab, c
     [([50] * 5 + [150] * 2, 1), ([50] * 3 + [250] * 4, 1), ([50] * 3 + [250, 250, 50, 50], 0)],
     ids=["on the same night", "from before", "truly mended"],
 )
+@pytest.mark.slow
 def test_a_lighter_benchmark_hides_no_regression(lab, cli, costs, code):
     lab.add(costs).measure(0, 1, 2, 3, 4)
     lab.configure(benchmarks=[costing(before="cost=$((cost / 10))")]).measure(6)

@@ -8,6 +8,8 @@ import pytest
 
 from tests.helpers import BIN, entry, is_running, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("tool", "arguments", "message"),
@@ -20,7 +22,6 @@ from tests.helpers import BIN, entry, is_running, wait_until
         ("perftrail", ["run", "no-such-target"], "no-such-target"),
     ],
 )
-@pytest.mark.slow
 def test_bad_input_stops_before_any_job(project, repo, tool, arguments, message):
     repo.commit()
     output = getattr(project, tool)(*arguments, expect=2)
@@ -29,7 +30,6 @@ def test_bad_input_stops_before_any_job(project, repo, tool, arguments, message)
     assert not project.folder.builds.exists()
 
 
-@pytest.mark.slow
 def test_failures_are_results_and_the_summary_names_each_with_its_log(project, repo):
     broken, fine = repo.commits(2)
     project.configure(
@@ -70,14 +70,12 @@ def test_failures_are_results_and_the_summary_names_each_with_its_log(project, r
     assert [os.path.isfile(log) for log in logs] == [True] * 4  # noqa: PTH113
 
 
-@pytest.mark.slow
 def test_the_builds_target_names_a_broken_build(project, repo):
     repo.commit()
     output = project.configure(build={"command": "echo boom; exit 3"}).perftrail("run", "builds")
     assert "stage build: exit status 3\n  command: echo boom; exit 3\n  | boom\n  log: " in output
 
 
-@pytest.mark.slow
 def test_an_ascii_locale_gets_through_names_that_it_cannot_spell(project, repo, monkeypatch):
     repo.commit(subject="0.9 → 1.0")
     project.configure(benchmarks=[entry("echo → > {root}/seen; exit 1", "naïve")])
@@ -87,7 +85,6 @@ def test_an_ascii_locale_gets_through_names_that_it_cannot_spell(project, repo, 
     assert project.lines("seen") == ["→"]
 
 
-@pytest.mark.slow
 def test_a_lost_job_keeps_its_finished_cases_and_the_site_is_still_made(project, repo):
     repo.commit()
     kill_the_step = "if [ {n} = 2 ] && mkdir {root}/once; then kill -KILL $PPID; sleep 600; fi"
@@ -103,9 +100,9 @@ def test_a_lost_job_keeps_its_finished_cases_and_the_site_is_still_made(project,
     ("send", "number"),
     [
         pytest.param(os.kill, signal.SIGKILL, id="kill-snakemake"),
-        pytest.param(os.killpg, signal.SIGKILL, id="kill-its-group", marks=pytest.mark.slow),
-        pytest.param(os.killpg, signal.SIGINT, id="ctrl-c", marks=pytest.mark.slow),
-        pytest.param(os.kill, signal.SIGTERM, id="terminate", marks=pytest.mark.slow),
+        pytest.param(os.killpg, signal.SIGKILL, id="kill-its-group"),
+        pytest.param(os.killpg, signal.SIGINT, id="ctrl-c"),
+        pytest.param(os.kill, signal.SIGTERM, id="terminate"),
     ],
 )
 def test_an_interrupted_backfill_leaves_no_process_and_resumes(project, repo, send, number):
