@@ -53,9 +53,9 @@ def test_make_demo_measures_the_story_that_it_promises(clone, monkeypatch):
     assert ratio("words/count", '{"size": 4000}') > 1.5
     assert ratio("rank/top", "{}") < 0.5
     changes = json.loads((clone.path / "results/changes.json").read_text())
-    # The times are real, so a disturbed run may raise a suspicion of its own.
-    sure = [c for c in changes if c["state"] in ("detected", "confirmed") or c["kind"] == "failure"]
-    assert sorted((one["kind"], one["benchmark"], one["subject"]) for one in sure) == [
+    # The times are real, so a disturbed run may add a lesser change of its own.
+    large = [one for one in changes if not 1 / 8 < (one["ratio"] or 0) < 8]
+    assert sorted((one["kind"], one["benchmark"], one["subject"]) for one in large) == [
         ("failure", "rank", "Annotate count()"),
         ("improvement", "rank/top", "Rank with a single sort"),
         *[("regression", "words/count", "Keep the stop words in order")] * 2,
