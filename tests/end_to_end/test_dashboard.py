@@ -268,7 +268,7 @@ def test_ten_thousand_series_have_a_small_front_page_and_load_as_needed(lab, pro
     browser = visit()
     page = browser.open("index.html")
     expect(page.locator("h1")).to_have_text("1 open regression")
-    expect(page.locator(".lead")).to_contain_text("8,000 worse")
+    expect(page.locator(".verdict")).to_contain_text("8,000 worse")
     assert sum(Path(unquote(urlparse(u).path)).stat().st_size for u in browser.loaded) < 1_000_000
     assert len(list(project.folder.site.rglob("*"))) < 150
     browser.open("benchmarks.html#page=100")
