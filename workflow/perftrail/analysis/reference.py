@@ -60,15 +60,14 @@ def held_against_reference(
     """The changes of `moves`, which are in order: recovered, or else with what is left of them."""
     regressions = _Regressions(moves, better, least)
     for move, following in zip_longest(moves, moves[1:]):
-        if not (following and _is_a_visit(move, following)):
+        if not (following and _is_passing_gain(move, following)):
             regressions.add(move, is_newest=not following)
     if today:
-        newest = Move(today.level, today.newest, today.margins)
-        regressions.doubt(newest, "the newest run is back at its reference", may_be_luck=True)
+        regressions.add_newest_run(today)
     return [regressions.settled(move.change, move) for move in moves if move.change]
 
 
-def _is_a_visit(there: Move, back: Move) -> bool:
+def _is_passing_gain(there: Move, back: Move) -> bool:
     """A few runs in a better mode, after which the series is where it was. They mend nothing."""
     is_a_gain = there.change is not None and there.change.kind is Kind.IMPROVEMENT
     is_brief = there.shift is not None and not there.shift.is_sure
@@ -93,7 +92,7 @@ class _Regressions:
             return
         may_be_luck = is_newest and move.shift is not None and not move.shift.is_sure
         for one, rest in self._mended_by(move, may_be_luck=may_be_luck).items():
-            is_gone = not self._matters(one, rest, move.margins.same, one.move.margins.same)
+            is_gone = self._is_gone(one, rest, move)
             if is_gone and (causes := move.other_causes(one.move)):
                 one.doubt = f"it no longer shows, but that may be due to {'; '.join(causes)}"
             elif is_gone and may_be_luck and self._may_undo_the_environment(move, one):
@@ -105,11 +104,12 @@ class _Regressions:
                 if not self._matters(one, rest, move.margins.unsure):
                     one.doubt = "it was mended, and the little that is left may be noise"
 
-    def doubt(self, move: Move, reason: str, *, may_be_luck: bool = False) -> None:
-        """For an improvement that proves nothing."""
-        for one, rest in self._mended_by(move, may_be_luck=may_be_luck).items():
-            if not self._matters(one, rest, move.margins.same, one.move.margins.same):
-                one.doubt = reason
+    def add_newest_run(self, today: Today) -> None:
+        """One run proves no fix, but it casts doubt."""
+        move = Move(today.level, today.newest, today.margins)
+        for one, rest in self._mended_by(move, may_be_luck=True).items():
+            if self._is_gone(one, rest, move):
+                one.doubt = "the newest run is back at its reference"
 
     def settled(self, change: Change, move: Move) -> Change:
         standing = self._standing.get(move)
@@ -157,6 +157,9 @@ class _Regressions:
             (r.left for r in self._standing.values() if r.move.is_the_environments), default=0
         )
         return not instead_of.move.is_the_environments and most >= -self._worsening(improvement)
+
+    def _is_gone(self, one: _Regression, rest: float, improvement: Move) -> bool:
+        return not self._matters(one, rest, improvement.margins.same, one.move.margins.same)
 
     def _matters(self, one: _Regression, rest: float, *margins: Margin) -> bool:
         return self._differs(one, rest, *margins, Margin(self._least if one.move.change else 0))
