@@ -15,7 +15,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
-from perftrail.analysis.bisection.agendas import ExplainChanges
+from perftrail.analysis.bisection.agendas import InvestigateChanges
 from perftrail.analysis.bisection.goals import Goal
 from perftrail.analysis.bisection.paths import BuildCosts, BuildGroup, Paths
 from perftrail.analysis.bisection.search import Search
@@ -50,7 +50,7 @@ class Simulation:
         goal = Goal(CASE, SeriesSpec(SERIES, TOLERANCE, TOLERANCE), ends, direction=None)
         groups = [BuildGroup((str(number),)) for number in range(len(self.costs))]
         search = Search(
-            agenda=ExplainChanges([goal]),
+            agenda=InvestigateChanges([goal]),
             paths=Paths({(CASE.variant, CASE.benchmark): {ends: groups}}),
             evidence=StoredEvidence(case=CaseEvidence(of_levels={SERIES: self.evidence})),
             builds=BuildCosts(self.built),

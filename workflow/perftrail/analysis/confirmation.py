@@ -106,7 +106,7 @@ def _confirm(change: Change, evidence: Evidence, root: Span) -> Change:
     change = replace(change, evidence=tuple(map(_summarise, spans)))
     if change.state not in _UNSETTLED:
         return change
-    return _explain(replace(change, state=State.CONFIRMED), "measured again in turns", root)
+    return _with_reason(replace(change, state=State.CONFIRMED), "measured again in turns", root)
 
 
 def _split(
@@ -135,7 +135,7 @@ def _likely(commits: tuple[str, ...], leaf: Span, evidence: Evidence) -> tuple[s
 
 def _blame(change: Change, leaf: Span) -> Change:
     if change.state is State.CONFIRMED:
-        change = _explain(change, "against its parent", leaf)
+        change = _with_reason(change, "against its parent", leaf)
     return replace(
         _narrow(_resize(change, leaf), (leaf.after.commit,)),
         culprit=None if change.state is State.DISMISSED else leaf.after.commit,
@@ -152,7 +152,7 @@ def _narrow(change: Change, candidates: tuple[str, ...]) -> Change:
     return replace(change, candidates=candidates, culprit=None, group=group)
 
 
-def _explain(change: Change, how: str, span: Span) -> Change:
+def _with_reason(change: Change, how: str, span: Span) -> Change:
     """A failure keeps its reason, which says what went wrong."""
     reason = change.reason if change.failure else f"{how}: {describe_difference(span)}"
     return replace(change, reason=reason)

@@ -98,7 +98,11 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _submit(
-    config: Config, folder: Folder, profile: requests.Profile, containers: bool, seconds: float
+    config: Config,
+    folder: Folder,
+    profile: requests.SnakemakeProfile,
+    containers: bool,
+    seconds: float,
 ) -> None:
     trials = run_trials(config, folder, profile, containers, seconds)
     for trial in trials:
@@ -110,7 +114,7 @@ def _submit(
         raise SystemExit(EXIT_WORK_LEFT)
 
 
-def _read_profile(name: str, folder: Folder) -> tuple[requests.Profile | None, bool]:
+def _read_profile(name: str, folder: Folder) -> tuple[requests.SnakemakeProfile | None, bool]:
     """What the profile asks of Slurm, if it submits there, and whether it uses containers."""
     _, options = parse_snakemake_args(profile_args(name, folder))
     parse_arguments(options.apptainer_args)
@@ -122,16 +126,16 @@ def _read_profile(name: str, folder: Folder) -> tuple[requests.Profile | None, b
     # An option that was not given holds a sentinel, not None.
     flags = tuple(f"--{key}={value}" for key, value in named.items() if isinstance(value, str))
     arguments = options.apptainer_args or ""
-    profile = requests.Profile(profile_defaults(defaults), by_rule, flags, arguments)
+    profile = requests.SnakemakeProfile(profile_defaults(defaults), by_rule, flags, arguments)
     return profile, uses_apptainer(options)
 
 
-def _guess_profile(config: Config) -> requests.Profile | None:
+def _guess_profile(config: Config) -> requests.SnakemakeProfile | None:
     """Without --profile, Slurm is checked if it is there and the configuration would use it."""
     wants_cluster = requests.asks_for_a_cluster(config)
     if shutil.which("sbatch"):
         wants_gpus = any(machine.gpus for machine in config.machines.values())
-        return requests.Profile() if wants_cluster or wants_gpus else None
+        return requests.SnakemakeProfile() if wants_cluster or wants_gpus else None
     if wants_cluster:
         warn("Slurm's `sbatch` is not on PATH, so partitions, nodes and GPU models have no effect.")
     return None

@@ -405,7 +405,7 @@ class Report:
         return self.status.is_failure or bool(self._failed_results)
 
     @property
-    def explanation(self) -> str:
+    def problem(self) -> str:
         failed = list(dict.fromkeys(result.name for result in self._failed_results if result.name))
         listed = ", ".join(failed[:5]) + (f" and {len(failed) - 5} more" if len(failed) > 5 else "")
         return "; ".join(filter(None, (self.reason, listed and f"no valid result for {listed}")))

@@ -149,7 +149,7 @@ def describe_failures(reports: dict[Path, Report]) -> Iterator[str]:
     for place, report in reports.items():
         if place in runs_stopped and report.build:
             yield "\n".join(_failed_build(place, report, report.build, runs_stopped[place]))
-        elif report.status is not Status.BUILD_FAILED and report.explanation:
+        elif report.status is not Status.BUILD_FAILED and report.problem:
             yield "\n".join(_failed_run(place, report))
 
 
@@ -168,7 +168,7 @@ def _build_details(build: Build, log: Path, effect: str = "") -> Iterator[str]:
 def _failed_run(place: Path, report: Report) -> Iterator[str]:
     status = "partly failed" if report.status is Status.OK else report.status
     yield printable(f"{status}: {_name_of(report)}{_subject(report)}")
-    yield printable(f"  {report.explanation}")
+    yield printable(f"  {report.problem}")
     yield from _log_excerpt(report.log_tail.splitlines()[-_RUN_TAIL_LINES:], place / RUN_LOG)
 
 

@@ -123,7 +123,7 @@ def _about_new_cases(job: PublishJob, log: SentLog, markup: _Markup) -> Iterator
     for path, report in load_runs(job.folder, [cases[key][-1].listed for key in keys]).runs:
         case = report.case
         title = series_title(case.benchmark, case.params, "value", report.machine, report.variant)
-        lines.append(f"{markup.link(title, 'run', id=path)}: {_escape(report.explanation)}")
+        lines.append(f"{markup.link(title, 'run', id=path)}: {_escape(report.problem)}")
     if lines:
         heading = f"{count(len(lines), 'benchmark')} failing from the first run"
         yield _Post(markup.message(heading, lines, None), keys)

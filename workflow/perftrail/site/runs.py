@@ -91,7 +91,7 @@ def _record(folder: str, settings: SiteSettings) -> dict[str, object]:
         "purpose": report.purpose,
         "measured": report.measured_at,
         "status": report.status,
-        "reason": report.explanation,
+        "reason": report.problem,
         "notes": report.notes,
         "flags": report.flags,
         "compared": [side for side in sides if commit and side != commit.hash],

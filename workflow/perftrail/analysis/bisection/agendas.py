@@ -68,7 +68,7 @@ class BisectRange:
 
 
 @dataclass(frozen=True)
-class ExplainChanges:
+class InvestigateChanges:
     """Confirm and bisect the findings, and once those are settled, the leads."""
 
     findings: Sequence[Goal]

@@ -22,7 +22,7 @@ FOREIGN_ARCHITECTURE = (
 
 
 @dataclass(frozen=True)
-class Profile:
+class SnakemakeProfile:
     """What a Snakemake profile adds to the configuration's requests."""
 
     defaults: Resources = field(default_factory=dict)
@@ -53,7 +53,7 @@ def asks_for_a_cluster(config: Config) -> bool:
     )
 
 
-def find_problems(config: Config, profile: Profile) -> Iterator[str]:
+def find_problems(config: Config, profile: SnakemakeProfile) -> Iterator[str]:
     try:
         by_name, processors = partitions(), architectures()
     except SlurmError as error:
@@ -113,7 +113,7 @@ def _partition_problems(
 
 
 def _submission_problems(
-    allocation: Allocation, asked: Resources, profile: Profile
+    allocation: Allocation, asked: Resources, profile: SnakemakeProfile
 ) -> Iterator[str]:
     try:
         submission = profile.submission(asked, allocation, "check", Path(os.devnull), "#!/bin/sh\n")

@@ -16,7 +16,7 @@ from perftrail.pipeline.job_files import register
 from perftrail.pipeline.jobs.server import MAIN
 from perftrail.pipeline.slurm.request import Resources
 from perftrail.pipeline.slurm.submit import Submission, Submitter
-from perftrail.pipeline.slurm_check.requests import Profile
+from perftrail.pipeline.slurm_check.requests import SnakemakeProfile
 from perftrail.runner.images.prepare import prepare_image
 from perftrail.runner.images.sources import find_image
 from perftrail.runner.trial import TIMEOUT_SECONDS, Trial, trial_case
@@ -46,7 +46,7 @@ class TrialJob:
 
 
 def run_trials(
-    config: Config, folder: Folder, profile: Profile, containers: bool, seconds: float
+    config: Config, folder: Folder, profile: SnakemakeProfile, containers: bool, seconds: float
 ) -> list[TrialJob]:
     """Jobs that have not ended after so many seconds are cancelled."""
     leave_allocation()
@@ -98,7 +98,11 @@ def _prepared_image(source: str, folder: Folder) -> ImageJob:
 
 
 def _prepare(
-    batch: Batch, invocation: Invocation, name: str, profile: Profile, limits: dict[str, int | None]
+    batch: Batch,
+    invocation: Invocation,
+    name: str,
+    profile: SnakemakeProfile,
+    limits: dict[str, int | None],
 ) -> TrialJob:
     """The request is that of a real job, except for its time limit."""
     invocation.save_job(batch.machine, batch)

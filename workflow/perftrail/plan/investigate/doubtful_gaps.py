@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from perftrail.analysis.bisection.agendas import ExplainChanges
+from perftrail.analysis.bisection.agendas import InvestigateChanges
 from perftrail.analysis.bisection.goals import Goal, effect_size, log_size
 from perftrail.config.schema import InvestigateConfig
 from perftrail.model.compare_jobs import GAP, SeriesSpec
@@ -34,8 +34,8 @@ class GapInvestigation(ScheduledInvestigation):
             self._gaps.append(replace(goal, rank=rank, log_ratio=log_size(gap.ratio)))
 
     @cached_property
-    def agenda(self) -> ExplainChanges:
-        return ExplainChanges(self._gaps)
+    def agenda(self) -> InvestigateChanges:
+        return InvestigateChanges(self._gaps)
 
     def summary(self) -> Iterator[str]:
         if not self._gaps:

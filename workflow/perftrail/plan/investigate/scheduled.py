@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from perftrail.analysis.bisection.agendas import ExplainChanges
+from perftrail.analysis.bisection.agendas import InvestigateChanges
 from perftrail.analysis.bisection.goals import CLEAR_NOISE, Goal, effect_size, log_size
 from perftrail.analysis.render import read_changes
 from perftrail.config.schema import InvestigateConfig
@@ -26,11 +26,11 @@ class ScheduledInvestigation(Investigation):
         self.builds_in_allocation = settings.build_in_allocation
 
     @cached_property
-    def agenda(self) -> ExplainChanges:
+    def agenda(self) -> InvestigateChanges:
         changes, leads = map(read_changes, (self.sources.folder.changes, self.sources.folder.leads))
         # If a benchmark has changed the built tree, a comparison would run in that same tree.
         findings = (change for change in changes if change.open and not _blames_the_tree(change))
-        return ExplainChanges(self._goals(findings), self._goals(leads))
+        return InvestigateChanges(self._goals(findings), self._goals(leads))
 
     def summary(self) -> Iterator[str]:
         if not (self.agenda.findings or self.agenda.leads):

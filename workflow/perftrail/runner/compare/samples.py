@@ -120,7 +120,7 @@ class SeriesSamples:
 
     def _add(self, side: int, report: Report, result: Result | None) -> None:
         """Add the side's value. Without a usable one, the side fails and loses its values."""
-        reason = report.explanation
+        reason = report.problem
         if report.status is Status.TIMEOUT or (not result and report.status is not Status.OK):
             status = SideStatus(report.status)
         elif not result:

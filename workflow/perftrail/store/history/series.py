@@ -353,7 +353,7 @@ def _history_run(
         commit=commit,
         measured_at=report.measured_at,
         status=report.status,
-        reason=report.explanation,
+        reason=report.problem,
         has_failed=report.has_failed,
         hardware=report.system.hardware,
         has_build_log=report.build is not None,

@@ -42,7 +42,7 @@ def _summary(reports: list[Report]) -> str:
     lines = [csv_row(*map(escape_csv, (*headings, "status", *metrics, *_RUN_COLUMNS[1:])))]
     for report, row in zip(reports, figures, strict=True):
         cells = (_param_cell(report.case.params.get(name, "")) for name in params)
-        rest = map(escape_csv, (report.explanation, " ".join(report.flags), report.run_id))
+        rest = map(escape_csv, (report.problem, " ".join(report.flags), report.run_id))
         lines.append(csv_row(*cells, report.status, *map(row.get, metrics), *rest))
     return "\n".join(lines) + "\n"
 
