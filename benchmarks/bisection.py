@@ -26,8 +26,8 @@ from perftrail.model.compare_jobs import Request, SeriesSpec
 from perftrail.model.comparison import Comparison, Side, SideStatus
 from perftrail.model.evidence import CaseEvidence, Evidence, Observation, StoredEvidence
 from perftrail.model.report import Better, Result, Status
-from perftrail.runner.compare.order import balanced_orders
 from perftrail.runner.compare.samples import SeriesSamples
+from perftrail.runner.order import balanced_orders
 
 CASE = SimpleNamespace(id="case", variant="default", benchmark="bench", machine="default")
 SERIES = SeriesKey("default", "default", "bench", "{}", "wall_time")

@@ -13,7 +13,7 @@ from pathlib import Path
 from perftrail.analysis.comparison.sequential import LOOKS, RISK, SequentialTest
 from perftrail.model.comparison import Verdict
 from perftrail.model.report import Better
-from perftrail.runner.compare.order import balanced_orders
+from perftrail.runner.order import balanced_orders
 
 ROUNDS = 50
 """A series of 100 points has enough values for this many rounds of two sides."""

@@ -5,13 +5,16 @@ dependencies:
   - python >=3.11
   - boto3 >=1.36
   - git
+  - ijson >=3.3
   - jinja2 >=3.1
   - matplotlib-base >=3.9
   - numpy >=1.26
   - nvidia-ml-py >=12.535.108
   - plotly >=6
   - psutil >=6
+  - py-spy >=0.4.1
   - pydantic >=2.11,<3
+  - pyelftools >=0.31
   - pyyaml >=6
   - requests >=2.32
   - scipy >=1.13

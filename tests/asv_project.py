@@ -29,11 +29,15 @@ def track_steady():
 """
 
 
-def commit_suite(repo, /, benchmarks=None, folder=".", **settings):
+def commit_suite(repo, /, *arguments, **settings):
+    return repo.commit(suite_files(*arguments, **settings))
+
+
+def suite_files(benchmarks=None, folder=".", **settings):
     modules = {"__init__": ""} | (benchmarks or {"parsing": PARSING})
     files = {f"{folder}/benchmarks/{name}.py": text for name, text in modules.items()}
     text = json.dumps(CONFIGURATION | COPYING | settings, indent=1)
-    return repo.commit(files | {f"{folder}/asv.conf.json": f"// with a comment\n{text}"})
+    return files | {f"{folder}/asv.conf.json": f"// with a comment\n{text}"}
 
 
 def commit_costs(repo, *costs):

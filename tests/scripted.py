@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from perftrail.analysis.find_changes import update_changes
 from perftrail.plan.investigate.bisection import Bisection, BisectOptions
 from perftrail.plan.investigate.comparison import SingleComparison
+from perftrail.plan.investigate.explanation import SingleExplanation
 from perftrail.plan.investigate.scheduled import ScheduledInvestigation
 from perftrail.plan.planner import plan_without_runs
 from perftrail.plan.sources import Sources
@@ -21,6 +22,7 @@ BUILD = {"command": "echo {commit} >> {root}/builds; [[ $(< cost) != broken ]]"}
 
 def costing(name="bench", before="", **keys):
     """An entry that reports its commit's cost. `before` may change `cost` first."""
+    keys = {"profiler": "none"} | keys
     special = "case $cost in fails) exit 1;; hangs) sleep 600;; esac"
     return entry(f"read -r cost < cost; {special}; {before or ':'}; {REPORTS}", name, **keys)
 
@@ -84,6 +86,10 @@ class ScriptedProject:
     def compare(self, before=0, after=-1, *, budget=600, tolerance=None):
         ends = self.commits[before], self.commits[after]
         return self._run(lambda *given: SingleComparison(*given, ends, budget, tolerance)).result()
+
+    def explain(self, before=0, after=-1, *, budget=600):
+        ends = self.commits[before], self.commits[after]
+        return self._run(lambda *g: SingleExplanation(*g, ends, budget, None)).of_each_case()
 
     def bisect(self, good=0, bad=-1, **settings):
         usual = BisectOptions(600, None, None, into_merges=True, ignores_earlier=False)

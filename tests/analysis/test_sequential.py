@@ -16,7 +16,7 @@ from perftrail.analysis.comparison.sequential import (
     _signed_rank_cdf,
 )
 from perftrail.model.report import Better
-from perftrail.runner.compare.order import balanced_orders
+from perftrail.runner.order import balanced_orders
 
 LIMITS = {"min_effect": 0.02, "tolerance": 0.02, "risk": 0.01}
 

@@ -8,7 +8,7 @@ from itertools import islice
 import pytest
 
 from perftrail.analysis.comparison import render
-from perftrail.runner.compare.order import balanced_orders
+from perftrail.runner.order import balanced_orders
 from tests.helpers import Repo, entry
 from tests.scripted import costing, noisy
 

@@ -19,8 +19,10 @@ from perftrail.model.comparison import Verdict
 from perftrail.model.context import HistoryContext
 from perftrail.model.evidence import Evidence, Span
 from perftrail.model.names import digest
-from perftrail.store.history.series import Series
+from perftrail.model.units import is_speed
+from perftrail.store.history.series import CaseHistory, Series
 
+_MAX_EXPLAINING_ROWS = 5
 _UNSETTLED = (State.SUSPECTED, State.DETECTED)
 _OLD_COMMIT_MOVED = f"{UNRECORDED}, as the older commit now measures the same"
 
@@ -52,6 +54,26 @@ def apply_comparisons(
             if tried := evidence.comparisons_of(change.bracket):
                 change = replace(change, evidence=tuple(_summarise(t.spans[0]) for t in tried))
             yield _refute(change, root, series) if root and change.state in _UNSETTLED else change
+
+
+def with_explanation(change: Change, case: CaseHistory) -> Change:
+    """Add what the profiles of the culprit and its parent have shown, if they were made."""
+    if not (change.culprit and change.kind is Kind.REGRESSION and is_speed(change.unit)):
+        return change
+    pairs = [(one.before_commit, one.after_commit) for one in change.evidence]
+    ends = next((pair for pair in reversed(pairs) if pair[1] == change.culprit), None)
+    if not (found := ends and case.evidence.newest_explanation(ends)):
+        return change
+    explanation = found.explanation
+    if explanation.benchmarks and change.benchmark not in explanation.benchmarks:
+        return change
+    rows = tuple(replace(row, lines="") for row in explanation.rows if row.difference > 0)
+    return replace(
+        change,
+        explanation=rows[:_MAX_EXPLAINING_ROWS] or None,
+        explanation_summary=explanation.summary,
+        explanation_run=found.run_id,
+    )
 
 
 def _agrees(span: Span, change: Change) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pydantic import TypeAdapter, ValidationError
 
 from perftrail.analysis.assessment import Assessment, Assessor
+from perftrail.analysis.confirmation import with_explanation
 from perftrail.analysis.findings import Located, group_into_findings, locate
 from perftrail.analysis.hardware import Consensus
 from perftrail.analysis.identity import KnownChanges, Signatures, signature_of
@@ -57,7 +58,8 @@ def find_changes(
                 result = assessor.assess(consensus, known, upto, is_live=is_live)
                 analysis.by_series_id[assessor.series.id] = result
                 analysis.leads += (replace(lead, case=name) for lead in result.leads)
-                located += (locate(replace(c, case=name), runs, context) for c in result.changes)
+                changes = (with_explanation(replace(c, case=name), case) for c in result.changes)
+                located += (locate(change, runs, context) for change in changes)
     analysis.changes = group_into_findings(located)
     analysis.leads.sort(key=lambda lead: -(lead.size or 0) * math.sqrt(lead.runs))
     return analysis

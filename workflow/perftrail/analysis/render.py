@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from perftrail.model.changes import Change, Kind, State, by_finding, most_precise
+from perftrail.model.changes import Change, Kind, State, by_finding, explanation_of, most_precise
 from perftrail.model.comparison import SideStatus
 from perftrail.model.folder import Folder
 from perftrail.model.names import count, printable
@@ -57,6 +57,8 @@ def describe_findings(changes: Sequence[Change]) -> Iterator[str]:
         yield from (printable(_describe_change(c)) for c in finding[:_MAX_CHANGES_EACH])
         if more := finding[_MAX_CHANGES_EACH:]:
             yield f"  and {len(more):,} more of the finding {main.group}"
+        if why := explanation_of(finding):
+            yield printable(f"  {why}")
     if rest := findings[_MAX_FINDINGS:]:
         yield f"results/changes.json has {count(len(rest), 'more finding')}."
 

@@ -21,6 +21,7 @@ COMMANDS = {
     "status": "Show what is new, regressed, failed or stale. Works while the workflow runs.",
     "compare": "Measure two revisions in turns on one node, until it is clear if they differ.",
     "bisect": "Find which commits between two revisions changed the results.",
+    "explain": "Profile two revisions, and name the function or kernel that got slower.",
     "gate": "Check the newest results. Exit 0: fine. 1: a regression. 3: cannot tell.",
     "ack": "Record a decision on a change, a run or some series, in the triage file.",
     "baseline": "Write a baseline file from the results of one commit.",

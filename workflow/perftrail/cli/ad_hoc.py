@@ -1,4 +1,4 @@
-"""What `perftrail compare` and `bisect` share: their options, and running the workflow."""
+"""What `perftrail compare`, `bisect` and `explain` share: options, and running the workflow."""
 
 import argparse
 import contextlib
@@ -6,6 +6,7 @@ import re
 import sys
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from perftrail.cli.options import add_configuration, duration, open_folder, share
 from perftrail.cli.report import rebuild_site
@@ -21,10 +22,26 @@ from perftrail.pipeline.internals.command_line import (
     profile_args,
     uses_apptainer,
 )
+from perftrail.plan.investigate.comparison import SingleComparison
 from perftrail.plan.investigate.investigation import Investigation
 from perftrail.plan.sources import Sources
 from perftrail.system.invocation import Invocation
 from perftrail.system.programs import require_tools
+
+_Single = TypeVar("_Single", bound=SingleComparison)
+
+
+def add_two_revisions(parser: argparse.ArgumentParser) -> None:
+    text = "any revision; or A...B, to start where B forked from A"
+    parser.add_argument("before", metavar="A", help=text)
+    text = "such as refs/pull/7/head (default: the working tree)"
+    parser.add_argument("after", metavar="B", nargs="?", help=text)
+
+
+def add_formats(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("table", "markdown", "json"), default="table")
+    for name in ("json", "markdown"):
+        parser.add_argument(f"--{name}", dest="format", action="store_const", const=name)
 
 
 def add_ad_hoc_options(parser: argparse.ArgumentParser, budget: str) -> None:
@@ -81,7 +98,18 @@ class AdHocRequest:
             raise UserError(f"{problem} Leave out the dots.")
         return base, after
 
-    def with_working_tree(self, revision: str) -> Ends:
+    def of_two_revisions(self, kind: type[_Single], args: argparse.Namespace) -> _Single:
+        if is_uncommitted := args.after is None and ".." not in args.before:
+            ends = self._with_working_tree(args.before)
+        else:
+            ends = self.ends(args.before, args.after, ("A", "B"))
+        with self.sources:
+            self.sources.take_suite_from(ends[1])
+        single = kind(self.sources, self.invocation.id, ends, args.budget, args.tolerance)
+        single.lease = "working-tree" if is_uncommitted else None
+        return single
+
+    def _with_working_tree(self, revision: str) -> Ends:
         before = self._resolve(revision, "A")
         with self.sources:
             return before, self._resolve(commit_working_tree(self.repository), "the working tree")

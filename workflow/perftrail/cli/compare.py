@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from perftrail.analysis.comparison.render import FORMATS, markdown
-from perftrail.cli.ad_hoc import AdHocRequest, add_ad_hoc_options
+from perftrail.cli.ad_hoc import AdHocRequest, add_ad_hoc_options, add_formats, add_two_revisions
 from perftrail.commits.github import GitHub, GitHubError
 from perftrail.model.errors import EXIT_REGRESSION, EXIT_WORK_LEFT
 from perftrail.model.names import digest
@@ -16,31 +16,21 @@ from perftrail.publish.pull_request import add_summary, post_comment, pull_reque
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("before", metavar="A", help="any revision; or A...B, to start where B forked from A")
-    add(
-        "after", metavar="B", nargs="?", help="such as refs/pull/7/head (default: the working tree)"
-    )
-    add("--format", choices=FORMATS, default="table")
-    for name in ("json", "markdown"):
-        add(f"--{name}", dest="format", action="store_const", const=name)
+    add_two_revisions(parser)
+    add_formats(parser)
     text = "keep the result as one comment on this pull request (default: B's, or the CI job's)"
     add("--comment", nargs="?", const="", metavar="NUMBER", help=text)
+    text = "profile what got slower, to name the function (default: with --comment or --markdown)"
+    add("--explain", action=argparse.BooleanOptionalAction, help=text)
     add_ad_hoc_options(parser, budget="10m")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     request = AdHocRequest(arguments)
-    if is_uncommitted := arguments.after is None and ".." not in arguments.before:
-        ends = request.with_working_tree(arguments.before)
-    else:
-        ends = request.ends(arguments.before, arguments.after, ("A", "B"))
-    with request.sources as sources:
-        sources.take_suite_from(ends[1])
+    comparison = request.of_two_revisions(SingleComparison, arguments)
     post = _make_commenter(arguments, request) if arguments.comment is not None else None
-    comparison = SingleComparison(
-        request.sources, request.invocation.id, ends, arguments.budget, arguments.tolerance
-    )
-    comparison.lease = "working-tree" if is_uncommitted else None
+    is_for_review = bool(post) or arguments.format == "markdown"
+    comparison.explains = is_for_review if arguments.explain is None else arguments.explain
     request.run(comparison)
     result = comparison.result()
     print(FORMATS[arguments.format](result))

@@ -159,6 +159,8 @@ class RunSettings(VarsAndEnv):
     """Events for perf to count, or `simulated` for Cachegrind's count of instructions."""
     together: bool = False
     """Comparisons run their sides at once on one core, and judge the CPU time."""
+    profiler: Literal["auto", "perf", "py-spy", "nsys", "files", "none"] = "auto"
+    """What explains a regression. With `files` the command writes its own profiles."""
 
 
 def _names_as_mapping(value: object) -> object:

@@ -13,6 +13,7 @@ from perftrail.config.entry import BenchmarkConfig, CaseConfig, InputConfig
 from perftrail.config.schema import Config, ResourcesConfig
 from perftrail.config.section import VarsAndEnv
 from perftrail.formats import registry
+from perftrail.model.explanation import Profiler
 from perftrail.model.jobs import Allocation, CaseSpec, Hints, InputSpec, Recipe, TelemetrySpec
 from perftrail.model.names import Params, Selection, Value
 from perftrail.model.report import Better
@@ -190,6 +191,7 @@ def _cases(
             description=entry.description,
             watch=tuple(settings.watch),
             together=settings.together,
+            profiler=Profiler(settings.profiler),
             is_asv=bool(entry.asv),
             counters=tuple(dict.fromkeys(settings.counters)),
         )

@@ -140,6 +140,8 @@ class InvestigateConfig(Section):
     """Where a merge is to blame, go on into the branch that it brought in."""
     build_in_allocation: bool = False
     """On a cluster, build each commit in the job that measures, when the search comes to it."""
+    explain: bool = True
+    """Profile each culprit and its parent, to name the function that got slower."""
 
 
 class SiteConfig(Section):

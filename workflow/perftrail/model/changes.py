@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from perftrail.model.comparison import SideStatus, Verdict
+from perftrail.model.explanation import OwnTime
 from perftrail.model.names import Params, label, machine_and_variant, params_json
 from perftrail.model.report import Better
 from perftrail.model.units import format_value
@@ -126,6 +127,12 @@ class Change:
     """For an open regression, the series' level today, to be compared with `before`."""
     failure: SideStatus | None = None
     """For a failure, the way in which the first run failed."""
+    explanation: tuple[OwnTime, ...] | None = None
+    """The functions or kernels that the culprit made slower, the largest difference first."""
+    explanation_summary: str = ""
+    """That in one line, or why the profiles do not explain the change."""
+    explanation_run: str | None = None
+    """The id of a run that holds the whole explanation."""
 
     @property
     def series(self) -> SeriesKey:
@@ -199,6 +206,13 @@ def by_finding(changes: Iterable[Change]) -> list[list[Change]]:
     for change in changes:
         groups.setdefault(change.group, []).append(change)
     return list(groups.values())
+
+
+def explanation_of(changes: Iterable[Change]) -> str:
+    """Return the top line of a finding's first explanation, or of the first that names a cause."""
+    explained = (change for change in changes if change.explanation_summary)
+    best = max(explained, key=lambda change: bool(change.explanation), default=None)
+    return best.explanation_summary if best else ""
 
 
 def most_precise(changes: Iterable[Change]) -> Change:

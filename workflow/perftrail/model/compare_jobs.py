@@ -1,13 +1,14 @@
 """What the planner hands to a job of the compare rule."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from perftrail.model.changes import SeriesKey
-from perftrail.model.comparison import SideStatus
+from perftrail.model.comparison import Side, SideStatus
 from perftrail.model.evidence import Ends
 from perftrail.model.jobs import Batch, BuildJob, CaseSpec, ImageJob, Measurement
 from perftrail.model.names import machine_and_variant
@@ -66,6 +67,10 @@ class Request:
     """The size of the step that it is about."""
     relative_noise: float = 0
     """The noise as a share of that."""
+    explains: tuple[SeriesKey, ...] | None = None
+    """Unless it is None, the commits are to be profiled. It lists the series known to be worse."""
+    can_wait: bool = False
+    """Whether it gets only the budget that all other requests leave."""
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -97,6 +102,8 @@ class CompareSettings:
     """So many cases share the risk of a wrong verdict, where no series are named."""
     bisects: bool
     """If so, comparisons may end after very few rounds, and pause when a series has moved."""
+    explains: bool = False
+    """If so, comparisons leave part of the budget for explaining a series that has moved."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +125,7 @@ class CompareBatch(Batch):
     fingerprints: dict[str, str]
     """The `setting` of each case, by its id."""
     parents: dict[str, tuple[str, ...]]
+    mirror: Path
     may_build: bool
     """Whether a later wave could bring more trees."""
     own_builds: OwnBuilds
@@ -134,6 +142,13 @@ class CompareBatch(Batch):
     def measurement(self, case: CaseSpec, commit: str) -> Measurement | None:
         found = self._by_commit.get((case.id, commit))
         return found and replace(found, cases=(case,))
+
+    def sides(self, measurements: Sequence[Measurement]) -> tuple[Side, ...]:
+        commits = [measurement.commit for measurement in measurements if measurement.commit]
+        return tuple(
+            Side(c.hash, c.subject, c.author, previous in self.parents[c.hash])
+            for previous, c in zip((None, *(c.hash for c in commits)), commits, strict=False)
+        )
 
     @property
     def name(self) -> str:
@@ -165,5 +180,6 @@ class CompareBatch(Batch):
         first, others = self.first.requests[0], len({r.case.id for r in self.first.requests}) - 1
         what = first.case.label + (f" and {others} more" if others else "")
         verb = "compare" if len(first.commits) > 1 else "probe"
+        verb = verb if first.explains is None else "explain"
         commits = ", ".join(commit[:8] for commit in first.commits)
         return f"{verb} {what} at {commits}{machine_and_variant(self.machine, 'default')}"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from perftrail.model.explanation import Explanation
 from perftrail.model.names import Params
 
 
@@ -125,6 +126,8 @@ class Comparison:
     """Why they did not, if that was asked for."""
     cpu_noise: float | None = None
     """The noise of the CPU time, unless the case uses GPUs."""
+    explanation: Explanation | None = None
+    """If the sides were profiled, what that showed. Then it confirms and refutes nothing."""
 
     @property
     def commits(self) -> tuple[str, ...]:

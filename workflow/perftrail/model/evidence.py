@@ -14,9 +14,11 @@ moved in the same direction as the root. Probes, which are single runs, only cho
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import NamedTuple
 
 from perftrail.model.changes import SeriesKey
 from perftrail.model.comparison import Comparison, Difference, SeriesComparison, Side, SideStatus
+from perftrail.model.explanation import Explanation
 from perftrail.model.names import params_json
 from perftrail.model.report import Report
 
@@ -161,6 +163,12 @@ class Evidence:
             yield from (replace(s, merge=merge) for s in measured or moved if s.ends != span.ends)
 
 
+class Explained(NamedTuple):
+    comparison: Comparison
+    explanation: Explanation
+    run_id: str
+
+
 @dataclass
 class CaseEvidence:
     """The comparisons of one case, by series."""
@@ -169,9 +177,20 @@ class CaseEvidence:
     of_levels: dict[SeriesKey, Evidence] = field(default_factory=dict)
     of_failures: dict[SeriesKey, Evidence] = field(default_factory=dict)
     """From the comparisons that looked for a failure, and not for a difference."""
+    explained: dict[Ends, dict[str, Explained]] = field(default_factory=dict)
+    """The explanations of each two commits, by the id of their comparison, oldest first."""
+
+    def newest_explanation(self, ends: Ends) -> Explained | None:
+        """One with profiles is preferred, so that a later try that failed does not hide it."""
+        tries = reversed(self.explained.get(ends, {}).values())
+        return max(tries, key=lambda one: one.explanation.rounds > 0, default=None)
 
     def add(self, report: Report) -> None:
         if not (comparison := report.comparison) or comparison.id in self.comparisons:
+            return
+        if explanation := comparison.explanation:
+            tries = self.explained.setdefault((comparison.commits[0], comparison.commits[1]), {})
+            tries[comparison.id] = Explained(comparison, explanation, report.run_id)
             return
         self.comparisons[comparison.id], system = comparison, report.system
         run = report.run_id, system.hardware, system.host, report.measured_at, report.duration or 0

@@ -4,13 +4,17 @@ Each kind of job has a `name`, and a `title` for messages. Where it has them, `b
 builds that it waits for, and `max_seconds` is the time that its timeouts allow.
 """
 
+import glob
+import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from perftrail.model import names
+from perftrail.model.changes import SeriesKey
+from perftrail.model.explanation import Profiler
 from perftrail.model.names import Params, RunKey, Selection, digest, slug
 from perftrail.model.report import SIMULATED, Better, Commit, Image, Suite
 
@@ -151,6 +155,7 @@ class CaseSpec:
     gpu_model: str | None = None
     together: bool = False
     counters: tuple[str, ...] = ()
+    profiler: Profiler = Profiler.AUTO
     is_asv: bool = False
     selection: Selection = ()
     """If this is empty, the whole suite is run."""
@@ -179,6 +184,14 @@ class CaseSpec:
         """A fingerprint of what the case runs, which is equal across commits."""
         parts = (self.command, self.setup, self.wrapper, self.cwd, self.env, self.vars)
         return digest(*parts, *sorted((k, v.shown, v.sha256) for k, v in self.inputs.items()))
+
+    def narrowed_to(self, series: Sequence[SeriesKey]) -> "CaseSpec":
+        """Of an asv suite, run only the benchmarks of these series, unless one is built in."""
+        prefix = f"{self.benchmark}/"
+        if not (self.is_asv and series and all(s.benchmark.startswith(prefix) for s in series)):
+            return self
+        globs = ((glob.escape(s.benchmark.removeprefix(prefix)), s.params) for s in series)
+        return replace(self, selection=tuple((name, json.loads(text)) for name, text in globs))
 
     def key(self, commit: Commit | None) -> RunKey:
         revision, params = commit.hash if commit else "", names.params_json(self.params)

@@ -67,6 +67,11 @@ def scale(value: float, factor: float) -> float:
     return float(value) if factor == 1 else float(f"{value * factor:.15g}")
 
 
+def is_speed(base_unit: str) -> bool:
+    """Whether it is that of a time or of a rate."""
+    return base_unit == "s" or base_unit.endswith("/s")
+
+
 def is_zero_time(value: float | None, base_unit: str) -> bool:
     return base_unit == "s" and value is not None and value <= 0
 

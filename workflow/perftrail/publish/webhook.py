@@ -7,7 +7,15 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from perftrail.analysis.render import is_broken_build, read_changes
-from perftrail.model.changes import Change, Kind, State, by_finding, most_precise, series_title
+from perftrail.model.changes import (
+    Change,
+    Kind,
+    State,
+    by_finding,
+    explanation_of,
+    most_precise,
+    series_title,
+)
 from perftrail.model.destinations import Webhook
 from perftrail.model.names import count, digest, printable
 from perftrail.publish.job import PublishError, PublishJob
@@ -64,14 +72,15 @@ class _Markup(NamedTuple):
         fragment = f"#{urlencode(state)}" if state else ""
         return f"<{self.site_url}/{page}.html{fragment}|{_escape(text)}>"
 
-    def message(self, heading: str, lines: list[str], culprit: str | None) -> str:
-        """Return a heading, a bulleted list, and links to the culprit and the site."""
+    def message(self, heading: str, lines: list[str], culprit: str | None, why: str = "") -> str:
+        """Return a heading, a list, the explanation, and links to the culprit and the site."""
         if len(lines) > _MAX_LINES:
             lines = [*lines[:_MAX_LINES], f"and {len(lines) - _MAX_LINES:,} more"]
         links = self.link("Overview" if self.site_url else str(self.job.folder.front_page), "index")
         if culprit and (commit_url := self.job.context.site.commit_url):
             links = f"<{commit_url.replace('{commit}', culprit)}|The commit> · {links}"
-        return "\n".join([self.heading(heading), *(f"• {line}" for line in lines), links])
+        parts = self.heading(heading), *(f"• {line}" for line in lines), _escape(why), links
+        return "\n".join(filter(None, parts))
 
 
 def _escape(text: str) -> str:
@@ -90,7 +99,7 @@ def _about_changes(job: PublishJob, log: SentLog, markup: _Markup) -> Iterator[_
             failures = sum(change.kind is Kind.FAILURE for change in finding)
             kinds = {"regression": len(finding) - failures, "newly failing benchmark": failures}
             what = " and ".join(count(number, noun) for noun, number in kinds.items() if number)
-        text = markup.message(f"{what} {main.place}", lines, main.culprit)
+        text = markup.message(f"{what} {main.place}", lines, main.culprit, explanation_of(finding))
         yield _Post(text, [change.id for change in finding])
 
 

@@ -1,10 +1,12 @@
-"""What `perftrail compare`, `perftrail bisect` and a scheduled investigation want to find out."""
+"""What `perftrail compare`, `bisect`, `explain` and a scheduled investigation want to find out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from perftrail.analysis.bisection.explanations import explanations
 from perftrail.analysis.bisection.goals import Goal, effect_size, log_size, resume
 from perftrail.analysis.bisection.search import Search
+from perftrail.analysis.bisection.steps import tier
 from perftrail.model.compare_jobs import Request, SeriesSpec
 from perftrail.model.comparison import Verdict
 from perftrail.model.evidence import Ends, Span
@@ -15,14 +17,32 @@ _MAX_UNDECIDED_ROUNDS = 40
 
 @dataclass(frozen=True)
 class CompareEnds:
-    """Compare every case once."""
+    """Compare every case once. With `explains`, then explain those that got slower."""
+
+    cases: Sequence[CaseSpec]
+    ends: Ends
+    explains: bool = False
+
+    def requests(self, search: Search) -> list[Request]:
+        due = (case for case in self.cases if not search.evidence[case.id].comparisons)
+        steps = (
+            (case, series, evidence.observations[-1].spans[0])
+            for case in (self.cases if self.explains else ())
+            for series, evidence in search.evidence[case.id].of_levels.items()
+        )
+        return [Request(case, self.ends) for case in due] or explanations(steps, search)
+
+
+@dataclass(frozen=True)
+class ExplainEnds:
+    """Profile every case once, whether or not it is known to differ."""
 
     cases: Sequence[CaseSpec]
     ends: Ends
 
     def requests(self, search: Search) -> list[Request]:
-        due = (case for case in self.cases if not search.evidence[case.id].comparisons)
-        return [Request(case, self.ends) for case in due]
+        due = (case for case in self.cases if not search.evidence[case.id].explained)
+        return [Request(case, self.ends, explains=()) for case in due]
 
 
 @dataclass(frozen=True)
@@ -69,13 +89,29 @@ class BisectRange:
 
 @dataclass(frozen=True)
 class InvestigateChanges:
-    """Confirm and bisect the findings, and once those are settled, the leads."""
+    """Confirm, bisect and explain the findings, and once those are settled, the leads."""
 
     findings: Sequence[Goal]
     leads: Sequence[Goal] = ()
+    explains: bool = False
 
     def requests(self, search: Search) -> list[Request]:
-        return search.requests_for(self.findings) or search.requests_for(self.leads)
+        return self._requests(self.findings, search) or self._requests(self.leads, search)
+
+    def _requests(self, goals: Sequence[Goal], search: Search) -> list[Request]:
+        """A culprit waits for the clear steps of its case, so that one explanation serves all."""
+        requests = search.requests_for(goals)
+        unsettled = {(request.case.id, request.rank) for request in requests if not tier(request)}
+        unsettled_series = {request.spec.series for request in requests if request.spec}
+        steps = (
+            (goal.case, goal.spec.series, leaf.span)
+            for goal in (goals if self.explains else ())
+            if (goal.case.id, goal.rank) not in unsettled
+            if goal.spec.series not in unsettled_series
+            for leaf in search.leaves(goal)
+            if leaf.span.is_one_commit
+        )
+        return requests + explanations(steps, search)
 
 
 def _is_muted(case: CaseSpec, search: Search) -> bool:

@@ -14,6 +14,7 @@ from perftrail.model.compare_jobs import Request, Step
 
 _ROUNDS_OF_FIRST_TIER = 8
 """Each further tier has twice as many."""
+_LAST_TIER = 11
 
 
 def in_order(requests: Sequence[Request]) -> list[Request]:
@@ -36,9 +37,11 @@ def next_step(
 
 
 def tier(request: Request) -> int:
+    if request.can_wait:
+        return _LAST_TIER + 1
     rounds = max(map(len, request.spec.earlier), default=0) if request.spec else 0
     effort = max(rounds / _ROUNDS_OF_FIRST_TIER, (request.relative_noise / CLEAR_NOISE) ** 2)
-    return math.floor(math.log2(min(effort, 2**10))) + 1 if effort >= 1 else 0
+    return math.floor(math.log2(min(effort, 2 ** (_LAST_TIER - 1)))) + 1 if effort >= 1 else 0
 
 
 def _options(requests: list[Request]) -> Iterator[list[Request]]:

@@ -21,7 +21,8 @@ def table(result: ComparisonResult) -> str:
         printable(f"to   {describe_side(result.after)}"),
     )
     lines = *ends, "", *aligned(table_cells(result.rows)), "", *advice_lines(result.rows)
-    return "\n".join((*lines, _totals(result.rows)))
+    why = (printable(f"{one.title}: {one.explanation.summary}") for one in result.explained)
+    return "\n".join((*lines, *(f"{line}\n" for line in why), _totals(result.rows)))
 
 
 def markdown(result: ComparisonResult) -> str:
@@ -29,7 +30,8 @@ def markdown(result: ComparisonResult) -> str:
     heading = ("Verdict", "Benchmark", "Value", "Change (99% interval)", "Why")
     lines = in_markdown(heading, table_cells(result.rows))
     advice = (f"\n{escape_markdown(line)}" for line in advice_lines(result.rows) if line)
-    return "\n".join((f"**{_totals(result.rows)}** {ends}", *lines, *advice))
+    why = (f"\n{escape_markdown(f'{e.title}: {e.explanation.summary}')}" for e in result.explained)
+    return "\n".join((f"**{_totals(result.rows)}** {ends}", *why, *lines, *advice))
 
 
 def as_json(result: ComparisonResult) -> str:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from perftrail.analysis.comparison.advice import advice
 from perftrail.analysis.comparison.describe import describe_problem
 from perftrail.model.changes import SeriesKey, series_title
-from perftrail.model.comparison import Difference, Side, SideStatus, Verdict
+from perftrail.model.comparison import Comparison, Difference, Side, SideStatus, Verdict
 from perftrail.model.errors import EXIT_OK, EXIT_REGRESSION, EXIT_UNKNOWN
 from perftrail.model.evidence import Span
+from perftrail.model.explanation import Explanation
+from perftrail.model.jobs import CaseSpec
 from perftrail.model.names import Params
 
 NEW, REMOVED, FAILED, SKIPPED = "new", "removed", "failed", "skipped"
@@ -44,10 +46,24 @@ class ComparisonRow:
 
 
 @dataclass(frozen=True)
+class ExplainedCase:
+    case: CaseSpec
+    comparison: Comparison
+    """Its first series is the one that is explained. Those of the GPUs follow it."""
+    explanation: Explanation
+
+    @property
+    def title(self) -> str:
+        case = self.case
+        return series_title(case.benchmark, case.params, "value", case.machine, case.variant)
+
+
+@dataclass(frozen=True)
 class ComparisonResult:
     before: Side
     after: Side
     rows: Sequence[ComparisonRow]
+    explained: Sequence[ExplainedCase] = ()
 
     @property
     def exit_code(self) -> int:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from perftrail.analysis.bisection.agendas import CompareEnds
+from perftrail.analysis.bisection.search import Agenda
 from perftrail.analysis.comparison.result import (
     OUT_OF_BUDGET,
     ComparisonResult,
     ComparisonRow,
+    ExplainedCase,
     row_of,
 )
 from perftrail.model.evidence import Ends
@@ -23,11 +25,11 @@ class SingleComparison(Investigation):
         self, sources: Sources, invocation: str, ends: Ends, budget: float, tolerance: float | None
     ) -> None:
         super().__init__(sources, invocation, budget)
-        self._ends, self.tolerance = ends, tolerance
+        self.ends, self.tolerance = ends, tolerance
 
     @property
-    def agenda(self) -> CompareEnds:
-        return CompareEnds(self.cases, self._ends)
+    def agenda(self) -> Agenda:
+        return CompareEnds(self.cases, self.ends, self.explains)
 
     def counts_as_evidence(self, report: Report) -> bool:
         return report.run_id.startswith(self.invocation)
@@ -39,8 +41,12 @@ class SingleComparison(Investigation):
 
     def result(self) -> ComparisonResult:
         self.read_new_runs()
-        before, after = map(self.paths.side, self._ends)
-        return ComparisonResult(before, after, list(self._rows()))
+        before, after = map(self.paths.side, self.ends)
+        return ComparisonResult(before, after, list(self._rows()), self.explanations())
+
+    def explanations(self) -> list[ExplainedCase]:
+        found = ((c, self.evidence[c.id].newest_explanation(self.ends)) for c in self.cases)
+        return [ExplainedCase(case, one.comparison, one.explanation) for case, one in found if one]
 
     def _rows(self) -> Iterator[ComparisonRow]:
         for case in self.cases:

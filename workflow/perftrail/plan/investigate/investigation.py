@@ -36,6 +36,7 @@ class Investigation(ABC):
 
     purpose = Purpose.COMPARE
     bisects = True
+    explains = False
     tolerance: float | None = None
     """If given, it replaces the configuration's."""
     lease: str | None = None
@@ -183,6 +184,7 @@ class Investigation(ABC):
         own_builds: OwnBuilds,
     ) -> Iterator[CompareBatch]:
         """Yield a job for each machine that has work, with an equal part of the budget."""
+        assert self.sources.selection
         may_build, config = offer.builds_left > 0, self.sources.config
         steps: dict[str, Step] = {}
         for name in dict.fromkeys(request.case.machine for request in requests):
@@ -202,6 +204,7 @@ class Investigation(ABC):
                 triage=self.triage,
                 case_count=len(self.cases),
                 bisects=self.bisects,
+                explains=self.explains,
             )
             paths = Paths(self.paths.known_groups, self.paths.known_branches)
             yield CompareBatch(
@@ -215,6 +218,7 @@ class Investigation(ABC):
                 parents={
                     m.commit.hash: self.paths.parents[m.commit.hash] for m in offered if m.commit
                 },
+                mirror=self.sources.selection.repository.mirror.path,
                 may_build=may_build,
                 own_builds=replace(own_builds, limit=-(-own_builds.limit // len(steps))),
             )

@@ -22,7 +22,7 @@ class ScheduledInvestigation(Investigation):
 
     def __init__(self, sources: Sources, invocation: str, settings: InvestigateConfig) -> None:
         super().__init__(sources, invocation, settings.budget, settings.max_builds)
-        self.into_merges = settings.into_merges
+        self.into_merges, self._explains = settings.into_merges, settings.explain
         self.builds_in_allocation = settings.build_in_allocation
 
     @cached_property
@@ -30,7 +30,7 @@ class ScheduledInvestigation(Investigation):
         changes, leads = map(read_changes, (self.sources.folder.changes, self.sources.folder.leads))
         # If a benchmark has changed the built tree, a comparison would run in that same tree.
         findings = (change for change in changes if change.open and not _blames_the_tree(change))
-        return InvestigateChanges(self._goals(findings), self._goals(leads))
+        return InvestigateChanges(self._goals(findings), self._goals(leads), self._explains)
 
     def summary(self) -> Iterator[str]:
         if not (self.agenda.findings or self.agenda.leads):
@@ -38,8 +38,10 @@ class ScheduledInvestigation(Investigation):
         self.read_new_runs()
         if self.comparisons:
             probes = sum(len(comparison.sides) == 1 for comparison in self.comparisons.values())
-            made = count(len(self.comparisons) - probes, "comparison")
+            explained = sum(bool(one.explanation) for one in self.comparisons.values())
+            made = count(len(self.comparisons) - probes - explained, "comparison")
             made += f", {count(probes, 'probe')}" if probes else ""
+            made += f", {count(explained, 'explanation')}" if explained else ""
             cost = f"{count(self.builds, 'build')} and {self.spent:,.0f} s of measuring"
             yield f"Investigated with {made}, {cost}."
         if left := {request.rank for request in self.search().requests_for(self.agenda.findings)}:

@@ -18,10 +18,15 @@ from perftrail.model.units import format_value
 from perftrail.runner.compare.runner import ComparisonRunner
 from perftrail.runner.compare.together import Together
 from perftrail.runner.compare.trees import Trees
+from perftrail.runner.explain.explainer import Explainer
+from perftrail.runner.measure.readiness import blocker_of
 from perftrail.runner.measure.runner import CaseRunner
 from perftrail.store.read import load_report
 from perftrail.store.write import runs_of_invocation
 from perftrail.system.invocation import Invocation
+
+_Runner = ComparisonRunner | Explainer
+_SHARE_FOR_EXPLAINING = 0.25
 
 
 def compare_batch(
@@ -38,7 +43,7 @@ class _CompareJob:
         self._trees, self._together = Trees(batch, invocation), Together(self._runner)
         self._end = time.monotonic() + batch.usable_seconds
         self._stored: dict[str, Comparison] = {}
-        self._running: list[ComparisonRunner] = []
+        self._running: list[_Runner] = []
         self._count = 0
         self._left_out: set[str] = set()
         """The cases that lack an image, an input or memory."""
@@ -84,7 +89,7 @@ class _CompareJob:
             self._add(comparison.store())
         self._running = []
 
-    def _comparisons(self, step: Step) -> Iterator[ComparisonRunner]:
+    def _comparisons(self, step: Step) -> Iterator[_Runner]:
         """Requests that differ only in their series share a comparison."""
         groups: dict[object, list[Request]] = {}
         for request in step.requests:
@@ -94,13 +99,16 @@ class _CompareJob:
         for requests in groups.values():
             name, self._count = f"{self._invocation.id}.{self._count}", self._count + 1
             sides = self._trees.provide(requests[0])
-            terms = self._batch, name, self._runner, self._together
-            if sides and (comparison := ComparisonRunner(requests, sides, *terms)).is_possible:
-                yield comparison
+            case, terms = requests[0].case, (self._batch, name, self._runner)
+            is_blocked = any(blocker_of(side, self._invocation.folder) for side in sides)
+            if not (sides and (is_blocked or all(self._runner.can_report(s, case) for s in sides))):
+                self._left_out.add(case.id)  # an image or an input is missing
+            elif requests[0].explains is None:
+                yield ComparisonRunner(requests, sides, *terms, self._together)
             else:
-                self._left_out.add(requests[0].case.id)
+                yield Explainer(requests[0], sides, *terms)
 
-    def _run_round(self, comparison: ComparisonRunner) -> None:
+    def _run_round(self, comparison: _Runner) -> None:
         try:
             comparison.run_round(self._has_time)
         except OutOfMemory as error:  # the other cases may fit
@@ -112,20 +120,26 @@ class _CompareJob:
                 self._running.remove(comparison)
                 self._add(comparison.store())
 
-    def _should_pause(self, comparisons: list[ComparisonRunner], step: Step) -> bool:
-        """Once some series has moved, the time may be better spent on bisecting that one."""
-        if not (self._batch.settings.bisects and all(c.has_begun for c in self._running)):
+    def _should_pause(self, comparisons: list[_Runner], step: Step) -> bool:
+        """Once some series has moved, the time may be better spent to bisect or explain it."""
+        settings = self._batch.settings
+        series = [s for c in comparisons if isinstance(c, ComparisonRunner) for s in c.samples]
+        if not (series and all(c.has_begun for c in self._running)):
             return False
-        series = [samples for comparison in comparisons for samples in comparison.samples]
-        rounds = min(samples.rounds for samples in series if samples.is_open)
         has_moved = any(samples.has_moved and not samples.is_open for samples in series)
+        if not settings.bisects:
+            is_late = self._spent > (1 - _SHARE_FOR_EXPLAINING) * settings.budget
+            return settings.explains and has_moved and is_late
+        rounds = min(samples.rounds for samples in series if samples.is_open)
         return has_moved or bool(step.max_rounds and rounds >= step.max_rounds)
+
+    @property
+    def _spent(self) -> float:
+        return sum(c.seconds for c in self._running) + sum(c.seconds for c in self._stored.values())
 
     def _has_time(self) -> bool:
         """There is always time for one round, so that even the smallest budget gets somewhere."""
-        spent = sum(c.seconds for c in self._running) + sum(
-            c.seconds for c in self._stored.values()
-        )
+        spent = self._spent
         is_within = spent < self._batch.settings.budget and time.monotonic() < self._end
         return (is_within or not spent) and not self._invocation.is_past_deadline
 
@@ -145,13 +159,19 @@ class _CompareJob:
 def _outcomes(comparisons: Iterable[Comparison]) -> Iterator[str]:
     """Yield texts such as "2 worse", "5 probes" or a single probe's value, in their order."""
     for are_probes, part in groupby(comparisons, lambda comparison: len(comparison.sides) == 1):
-        counts = Counter(_outcome(series) for comparison in part for series in comparison.series)
+        counts = Counter(text for comparison in part for text in _outcomes_of(comparison))
         if counts.total() <= 1:
             yield from counts
         elif are_probes:
             yield count(counts.total(), "probe")
         else:
             yield ", ".join(f"{number} {text}" for text, number in counts.items())
+
+
+def _outcomes_of(comparison: Comparison) -> Iterable[str]:
+    if explanation := comparison.explanation:
+        return ["profiled" if explanation.rounds else "not profiled"]
+    return map(_outcome, comparison.series)
 
 
 def _outcome(series: SeriesComparison) -> str:

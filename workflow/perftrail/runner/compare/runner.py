@@ -1,7 +1,5 @@
 """Running the rounds of one comparison, and storing one run for each of its sides."""
 
-import glob
-import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -17,15 +15,15 @@ from perftrail.analysis.comparison.sequential import (
 )
 from perftrail.model.changes import SeriesKey
 from perftrail.model.compare_jobs import CompareBatch, Request, SeriesSpec
-from perftrail.model.comparison import Comparison, Side, SideStatus
+from perftrail.model.comparison import Comparison, SideStatus
 from perftrail.model.jobs import CaseSpec, Measurement
 from perftrail.model.report import SIMULATED, SIMULATED_METRIC, Purpose, Report, Result, Status
 from perftrail.model.samples import with_samples
-from perftrail.runner.compare.order import balanced_orders
 from perftrail.runner.compare.samples import Execution, SeriesSamples
 from perftrail.runner.compare.together import Together, cpu_time, is_elapsed_time
 from perftrail.runner.measure.readiness import blocker_of
 from perftrail.runner.measure.runner import CaseRunner
+from perftrail.runner.order import balanced_orders
 from perftrail.store.history.runs import series_key
 from perftrail.store.write import run_folder, run_id
 
@@ -54,12 +52,6 @@ class ComparisonRunner:
         self._is_together, self._note = False, ""
         self.seconds = 0.0
         self.samples: list[SeriesSamples] = []
-
-    @property
-    def is_possible(self) -> bool:
-        """False while an image or an input is missing."""
-        ready = (self._runner.can_report(side, self.case) for side in self._sides)
-        return bool(self._blocked_sides) or all(ready)
 
     @property
     def has_begun(self) -> bool:
@@ -124,13 +116,7 @@ class ComparisonRunner:
         case, undecided = self.case, [s.spec for s in self.samples if s.is_open] or self._specs
         if undecided and all(spec.series.metric != SIMULATED_METRIC for spec in undecided):
             case = replace(case, counters=tuple(c for c in case.counters if c != SIMULATED))
-        prefix = f"{case.benchmark}/"
-        names = [spec.series for spec in undecided if spec.series.benchmark.startswith(prefix)]
-        if case.is_asv and names and len(names) == len(undecided):
-            chosen = (
-                (glob.escape(s.benchmark.removeprefix(prefix)), json.loads(s.params)) for s in names
-            )
-            case = replace(case, selection=tuple(chosen))
+        case = case.narrowed_to([spec.series for spec in undecided])
         return [(self._sides[side], case, self._destination(side)) for side in order]
 
     def _execute(self, order: Sequence[int], has_time: Callable[[], bool]) -> Iterator[Report]:
@@ -216,14 +202,9 @@ class ComparisonRunner:
             for series in self.samples
             if not series.is_cross_check or series.lacks_a_side or (series.has_moved > has_moved)
         )
-        commits = [side.commit for side in self._sides if side.commit]
-        sides = (
-            Side(c.hash, c.subject, c.author, previous in self._batch.parents[c.hash])
-            for previous, c in zip((None, *self._request.commits), commits, strict=False)
-        )
         return Comparison(
             id=self._name,
-            sides=tuple(sides),
+            sides=self._batch.sides(self._sides),
             narrows=self._request.narrows,
             setting=self._batch.fingerprints[self.case.id],
             seconds=self.seconds,

@@ -19,6 +19,7 @@ from perftrail.model.errors import NoResult
 from perftrail.model.jobs import CaseSpec, Measurement
 from perftrail.model.report import Report, Result, Status
 from perftrail.model.samples import with_samples
+from perftrail.model.units import is_speed
 from perftrail.runner.measure.runner import CaseRunner
 from perftrail.system.shell.activity import ThreadActivity
 
@@ -117,4 +118,4 @@ def cpu_time(report: Report) -> Result:
 
 def is_elapsed_time(result: Result) -> bool:
     """Whether it is a harness's time or rate, which sharing a core distorts."""
-    return bool(result.name) and (result.unit == "s" or result.unit.endswith("/s"))
+    return bool(result.name) and is_speed(result.unit)

@@ -12,17 +12,19 @@ from pathlib import Path
 from typing import cast
 
 from perftrail.store.write import BUILD_LOG, RUN_LOG
+from perftrail.system.disk import files_in
 from perftrail.system.masking import Masker
 
 _CHUNK_BYTES = 2**20
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
+_CAPTURES = {".nsys-rep", ".qdrep", ".qdstrm"}
 _ZIP = b"PK\x03\x04"
 _NOT_TEXT = re.compile(rb"[\x00-\x06\x10-\x1a\x1c-\x1f]")
 
 
 def mask_files(run_folder: Path, masker: Masker) -> list[str]:
     """Mask text and file names. Delete other files that hold a secret, and return a note each."""
-    notes = []
+    notes = list(_delete_captures(run_folder))
     logs = (run_folder / RUN_LOG, run_folder / BUILD_LOG)
     for parent, folders, files in os.walk(run_folder, topdown=False) if masker else ():
         for path in (Path(parent, name) for name in (*folders, *files)):
@@ -37,6 +39,21 @@ def mask_files(run_folder: Path, masker: Masker) -> list[str]:
             elif new_path != path:
                 path.rename(_unused(new_path))
     return sorted(notes)
+
+
+def _delete_captures(run_folder: Path) -> Iterator[str]:
+    """Nsight Systems stores the whole environment, packed, and so does its export to SQLite."""
+    for name in list(files_in(run_folder)):
+        path = run_folder / name
+        is_export = path.suffix == ".sqlite" and _is_readable_file(path) and _is_export(path)
+        if is_export or path.suffix in _CAPTURES:
+            path.unlink()
+            yield f"{name} is not kept, as Nsight stores the environment in it. Write `nsys stats`"
+
+
+def _is_export(path: Path) -> bool:
+    with path.open("rb") as file:
+        return any(b"TARGET_INFO_SYSTEM_ENV" in chunk for chunk in _chunks(file))
 
 
 def _is_readable_file(path: Path) -> bool:

@@ -116,10 +116,10 @@ class CaseRunner:
         for measurement, _, _ in runs:
             require_build(measurement, self._folder)
         self._disturbances.confirm()
-        store_runs([(report, self._staging(place), place) for _, report, place in runs])
+        store_runs([(report, self.staging(place), place) for _, report, place in runs])
 
     def _stage(self, measurement: Measurement, spec: CaseSpec, destination: Path) -> StagedRun:
-        build, path = require_build(measurement, self._folder), self._staging(destination)
+        build, path = require_build(measurement, self._folder), self.staging(destination)
         remove_tree(path)  # a comparison runs a case many times, and keeps the last files
         path.mkdir(parents=True)
         if build:
@@ -127,7 +127,8 @@ class CaseRunner:
         blocker = blocker_of(measurement, self._folder)
         return StagedRun(self.invocation, measurement, spec, path, build, blocker)
 
-    def _staging(self, destination: Path) -> Path:
+    def staging(self, destination: Path) -> Path:
+        """Return the folder that has a run's files until it is stored."""
         return self.invocation.incoming / destination.name
 
     def _node_gpus(self, spec: CaseSpec) -> NodeGpus:

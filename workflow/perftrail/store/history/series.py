@@ -13,7 +13,7 @@ from typing import NamedTuple
 from perftrail.model.changes import SeriesKey
 from perftrail.model.context import HistoryContext
 from perftrail.model.environment import Environment, differences, disturbances_of, environment_of
-from perftrail.model.evidence import Evidence, StoredEvidence
+from perftrail.model.evidence import CaseEvidence, Evidence, StoredEvidence
 from perftrail.model.names import (
     Params,
     case_id,
@@ -190,6 +190,7 @@ class CaseHistory:
     description: str | None
     runs: list[HistoryRun] = field(default_factory=list)
     series: list[Series] = field(default_factory=list)
+    evidence: CaseEvidence = field(default_factory=CaseEvidence)
 
     @property
     def name(self) -> str:
@@ -226,6 +227,7 @@ def case_histories(runs: list[StoredRun], context: HistoryContext) -> list[CaseH
     (evidence := StoredEvidence()).add(run.report for run in runs if run.report.comparison)
     for history in histories if evidence else ():
         of_case = evidence[case_id(history.machine, history.variant, history.entry, history.params)]
+        history.evidence = of_case
         for series in history.series:
             series.evidence = of_case.of_levels.get(series.key)
             series.failure_evidence = of_case.of_failures.get(series.key)

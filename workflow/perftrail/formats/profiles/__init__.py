@@ -1,0 +1,1 @@
+"""This package reads profiles: what profilers print, and the files that a workload writes."""
