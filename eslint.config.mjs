@@ -4,7 +4,7 @@ import js from "./.tools/eslint/node_modules/@eslint/js/src/index.js";
 
 const ASSETS = "workflow/perftrail/site/assets";
 const NAMESPACES = `dom data format parts listing plot marks historyChart explorer scaling
-  timeline`.split(/\s+/);
+  timeline explanation`.split(/\s+/);
 // Only what the scripts use is listed, so that a stray `name` or `status` counts as undefined.
 const BROWSER = `addEventListener Blob CustomEvent dispatchEvent document Event getComputedStyle
   getSelection history localStorage location matchMedia navigator reportError URL

@@ -217,7 +217,9 @@ def in_c(guilty, *edits, text=C, flags="-O2 -g", **facts):
 
 def in_cpp(guilty, *edits, flags=""):
     entry = {"command": "./bench --benchmark_out={output_dir}/results.json"}
-    return edited(guilty, "bench.cpp", CPP, edits, entry, f"c++ -O2 -g bench.cpp -o bench {flags}")
+    return edited(
+        guilty, "bench.cpp", CPP, edits, entry, f"c++ -O2 -g bench.cpp -o bench -lbenchmark {flags}"
+    )
 
 
 def package(version, size):
@@ -260,9 +262,7 @@ PLANTED = {
         dependency="libdep.so",
     ),
     "C++, a method": in_cpp("lookup::Table::find", *LINEAR),
-    "C++, one of two Google Benchmarks": in_cpp(
-        "lookup::Table::find", *LINEAR, flags="-DHARNESS -lbenchmark"
-    ),
+    "C++, one of two Google Benchmarks": in_cpp("lookup::Table::find", *LINEAR, flags="-DHARNESS"),
     "Python, not the hottest": in_python("Reader.split", "100_000", "700_000"),
     "Python, a callee that the commit left alone": in_python(
         "weigh", "400_000", "2_400_000", is_changed=False

@@ -58,10 +58,7 @@ def apply_comparisons(
 
 def with_explanation(change: Change, case: CaseHistory) -> Change:
     """Add what the profiles of the culprit and its parent have shown, if they were made."""
-    if not (change.culprit and change.kind is Kind.REGRESSION and is_speed(change.unit)):
-        return change
-    pairs = [(one.before_commit, one.after_commit) for one in change.evidence]
-    ends = next((pair for pair in reversed(pairs) if pair[1] == change.culprit), None)
+    ends = change.culprit_ends if change.kind is Kind.REGRESSION and is_speed(change.unit) else None
     if not (found := ends and case.evidence.newest_explanation(ends)):
         return change
     explanation = found.explanation

@@ -151,6 +151,12 @@ class Change:
         return any((pair.after_commit,) == self.candidates for pair in moved)
 
     @property
+    def culprit_ends(self) -> tuple[str, str] | None:
+        """The parent that the culprit was last compared with, and the culprit."""
+        pairs = ((pair.before_commit, pair.after_commit) for pair in reversed(self.evidence))
+        return next((pair for pair in pairs if pair[1] == self.culprit), None)
+
+    @property
     def factor(self) -> float:
         """Its size as a ratio of at least 1, whichever way it goes."""
         return _factor(self.ratio)

@@ -78,5 +78,7 @@ def change_records(history: History, placed: list[PlacedChange]) -> Iterator[tup
             "group_size": sizes[change.group],
             "evidence": [asdict(e) | {"run": paths.get(e.run_id)} for e in change.evidence],
             "bisect": commands.to_bisect(change, item.case.entry, history.site),
+            "explain": commands.to_explain(change, item.case.entry, history.site),
+            "explanation_run": paths.get(change.explanation_run or ""),
         }
         yield change.id, vars(change) | item.outline | details

@@ -8,6 +8,7 @@ import shlex
 from perftrail.model.changes import Change, Kind
 from perftrail.model.report import Report
 from perftrail.model.site import SiteSettings
+from perftrail.model.units import is_speed
 
 
 def as_executed(report: Report) -> str:
@@ -27,7 +28,8 @@ def to_repeat(report: Report, settings: SiteSettings) -> str:
     if report.comparison:
         commits = report.comparison.commits
         first, *_, last = commits if len(commits) > 1 else report.comparison.narrows or commits
-        return _command(["compare", first, last], entry, machine, report.variant, settings)
+        verb = "explain" if report.comparison.explanation else "compare"
+        return _command([verb, first, last], entry, machine, report.variant, settings)
     keys = {
         "select": report.commit and f"hash={report.commit.hash[:12]}",
         "rerun": "all",
@@ -43,6 +45,13 @@ def to_bisect(change: Change, entry: str, settings: SiteSettings) -> str:
     if not change.bracket or change.kind is Kind.FAILURE:
         return ""
     return _command(["bisect", *change.bracket], entry, change.machine, change.variant, settings)
+
+
+def to_explain(change: Change, entry: str, settings: SiteSettings) -> str:
+    ends = change.culprit_ends
+    if not (ends and change.kind is Kind.REGRESSION and is_speed(change.unit)):
+        return ""
+    return _command(["explain", *ends], entry, change.machine, change.variant, settings)
 
 
 def _command(words: list[str], entry: str, machine: str, variant: str, site: SiteSettings) -> str:

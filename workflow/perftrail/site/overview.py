@@ -12,7 +12,7 @@ from operator import attrgetter
 from perftrail.analysis.noise import ENOUGH_RUNS
 from perftrail.analysis.render import is_broken_build
 from perftrail.analysis.runs import Activity
-from perftrail.model.changes import Change, most_precise
+from perftrail.model.changes import Change, explanation_of, most_precise
 from perftrail.model.names import file_name
 from perftrail.model.report import Status
 from perftrail.site.changes import PlacedChange
@@ -33,6 +33,10 @@ class Finding:
     @property
     def is_broken_build(self) -> bool:
         return is_broken_build([item.change for item in self.changes])
+
+    @property
+    def explanation(self) -> str:
+        return explanation_of(item.change for item in self.changes)
 
     @property
     def only_commit(self) -> str | None:

@@ -29,7 +29,7 @@ def render_site(history: History, folder: Folder, changes: Sequence[Change]) -> 
     files = [
         *Catalog(history, placed).write(site / "data"),
         *write_table(site / "data", "changes", change_records(history, placed)),
-        *write_runs(history.runs, folder.runs, site / "data", history.site),
+        *write_runs(history.runs, folder, history.site),
     ]
     overview = Overview(history, placed)
     shared = {

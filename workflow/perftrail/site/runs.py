@@ -15,26 +15,29 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from perftrail import __version__
+from perftrail.model.folder import Folder
 from perftrail.model.names import as_words, digest, label
 from perftrail.model.report import Report, Result
 from perftrail.model.site import SiteSettings
 from perftrail.model.units import format_value, shown_unit
 from perftrail.runner.telemetry.readings import TELEMETRY_FILE
 from perftrail.site import commands
+from perftrail.site.explanation import explanation_record
 from perftrail.site.tables import encode, packed, write_data, write_table
 from perftrail.site.timeline import timeline
 from perftrail.store.read import DamagedReport, load_report
 from perftrail.store.write import BUILD_LOG, RUN_LOG
 from perftrail.system.disk import files_in, size_of, write_atomically
 
-_LAYOUT = 3
+_LAYOUT = 4
 """Raise this when the layout of a record changes, so that all shards are written again."""
 _LOG_TAIL = 4000
 _MAX_SAMPLES, _MAX_FILES = 200, 20
 _RESULT = ("name", "metric", "status", "unit", "value", "n", "low", "high", "stddev", "samples")
 
 
-def write_runs(paths: Iterable[str], store: Path, data: Path, settings: SiteSettings) -> list[Path]:
+def write_runs(paths: Iterable[str], folder: Folder, settings: SiteSettings) -> list[Path]:
+    store, data = folder.runs, folder.site / "data"
     shards: dict[str, list[str]] = {}
     for path in sorted(paths):
         digits = re.search(r"([0-9a-f]{2})/[^/]*/[^/]*$", path)  # as `loadRun` in data.js does
@@ -51,7 +54,7 @@ def write_runs(paths: Iterable[str], store: Path, data: Path, settings: SiteSett
         inputs = digest(__version__, _LAYOUT, runs, times, repr(settings.schedules))
         names = before.get(inputs, [])
         if not (names and all(size_of(data / name) for name in names)):
-            written = write_table(data, f"runs/{shard}", _records(runs, store, settings))
+            written = write_table(data, f"runs/{shard}", _records(runs, folder, settings))
             names = [str(file.relative_to(data)) for file in written]
         now[inputs] = names
         files += (data / name for name in names)
@@ -67,14 +70,17 @@ def _modified(folder: str) -> int:
         return 0
 
 
-def _records(paths: list[str], store: Path, settings: SiteSettings) -> Iterator[tuple[str, object]]:
+def _records(
+    paths: list[str], folder: Folder, settings: SiteSettings
+) -> Iterator[tuple[str, object]]:
     for path in paths:
         with suppress(DamagedReport):  # the front page names it
-            yield path, _record(f"{store}/{path}", settings)
+            report = load_report(place := f"{folder.runs}/{path}")
+            explained = {"explanation": explanation_record(report, folder)}
+            yield path, _record(report, place, settings) | explained
 
 
-def _record(folder: str, settings: SiteSettings) -> dict[str, object]:
-    report = load_report(folder)
+def _record(report: Report, folder: str, settings: SiteSettings) -> dict[str, object]:
     commit, build = report.commit, report.build
     sides = report.comparison.commits if report.comparison else ()
     logs = {RUN_LOG: _tail(f"{folder}/{RUN_LOG}"), BUILD_LOG: build.log_tail if build else ""}

@@ -25,6 +25,11 @@ def run_id(invocation: str, key: RunKey) -> str:
     return f"{invocation}-{digest(*key)}"
 
 
+def side_id(comparison: str, side: int) -> str:
+    """It stands for the invocation in the id of a side's run."""
+    return comparison + "abcd"[side]
+
+
 def run_folder(folder: Folder, invocation: str, key: RunKey) -> Path:
     commit_or_day = key.commit[:12] or invocation[:8]
     name = f"{slug(key.benchmark)}.{run_id(invocation, key)}"

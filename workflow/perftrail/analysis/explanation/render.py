@@ -7,8 +7,8 @@ from dataclasses import asdict
 from perftrail.analysis.comparison.result import ExplainedCase
 from perftrail.analysis.explanation.summary import describe_dependency
 from perftrail.model.changes import describe_move, series_title
-from perftrail.model.comparison import SeriesComparison, Verdict
-from perftrail.model.explanation import OwnTime
+from perftrail.model.comparison import Comparison, SeriesComparison, Verdict
+from perftrail.model.explanation import Explanation, OwnTime
 from perftrail.model.names import count, printable
 from perftrail.model.profile import short_name
 from perftrail.model.units import format_value
@@ -52,7 +52,7 @@ def _text_lines(one: ExplainedCase) -> Iterator[str]:
         yield from ("", *(f"  {line}" for line in aligned([_HEADING, *cells], alignments)))
     for file, lines in _diffs(one):
         yield from ("", f"  {file}", *(f"  {line.expandtabs(4)}" for line in lines.split("\n")))
-    if facts := list(_facts(one)):
+    if facts := list(differences(one.comparison, one.explanation)):
         yield from ("", *(f"  {fact}" for fact in facts))
 
 
@@ -62,13 +62,14 @@ def _markdown_lines(one: ExplainedCase) -> Iterator[str]:
     for file, lines in _diffs(one):  # unlike a fence, an indent cannot be ended by the text
         code = (f"    {printable(line.expandtabs(4))}" for line in lines.split("\n"))
         yield from ("", escape_markdown(f"In {file}:"), "", *code)
-    yield from (f"\n{escape_markdown(fact)}" for fact in _facts(one))
+    facts = differences(one.comparison, one.explanation)
+    yield from (f"\n{escape_markdown(fact)}" for fact in facts)
 
 
 def _headline(one: ExplainedCase) -> str:
     before, after = one.comparison.sides
     place = f'since {after.short} "{after.subject[:72]}"'
-    if not after.follows_parent:
+    if not (after.follows_parent and one.comparison.series):
         place = f"at {after.short} against {before.short}"
     if not one.comparison.series:
         return f"{one.title} {place}"
@@ -112,19 +113,19 @@ def _diffs(one: ExplainedCase) -> list[tuple[str, str]]:
     return list(dict.fromkeys((row.file, row.lines) for row in slower))[:_MAX_DIFFS]
 
 
-def _facts(one: ExplainedCase) -> Iterator[str]:
-    explanation = one.explanation
+def differences(comparison: Comparison, explanation: Explanation) -> Iterator[str]:
+    """Yield what else differs between the sides, and how they were profiled."""
     for dependency in explanation.dependencies[:_MAX_DEPENDENCIES]:
-        yield f"The {dependency.kind} {describe_dependency(dependency)}"
+        yield f"{dependency.kind.capitalize()} {describe_dependency(dependency)}"
     if rest := explanation.dependencies[_MAX_DEPENDENCIES:]:
         yield f"and {count(len(rest), 'more dependency', 'more dependencies')}"
-    for series in one.comparison.series[1:]:
+    for series in comparison.series[1:]:
         if (found := series.differences[0]).has_moved:
             move = describe_move(found.before or 0, found.after or 0, series.unit)
             yield f"{series.metric} {move}"
     yield from explanation.notes
     if explanation.rounds:
-        made = f"{count(explanation.rounds, 'round')} with `profiler: {explanation.profiler}`"
+        made = f"{count(explanation.rounds, 'round')} with the profiler {explanation.profiler}"
         if explanation.slowdown:
             whole = format_value(explanation.slowdown, "s")
             yield f"{made} account for {explanation.accounted:.0%} of {whole} in each execution."

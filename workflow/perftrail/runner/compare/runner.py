@@ -25,7 +25,7 @@ from perftrail.runner.measure.readiness import blocker_of
 from perftrail.runner.measure.runner import CaseRunner
 from perftrail.runner.order import balanced_orders
 from perftrail.store.history.runs import series_key
-from perftrail.store.write import run_folder, run_id
+from perftrail.store.write import run_folder, run_id, side_id
 
 
 class ComparisonRunner:
@@ -87,7 +87,7 @@ class ComparisonRunner:
         for side, (last, _) in sorted(self._last.items()):
             report = replace(
                 last,
-                run_id=run_id(self._side_id(side), last.key),
+                run_id=run_id(side_id(self._name, side), last.key),
                 purpose=Purpose.BISECT if comparison.narrows else self._batch.settings.purpose,
                 measured_at=self._first[side].measured_at,
                 results=tuple(self._pooled_results(side, last)),
@@ -231,9 +231,6 @@ class ComparisonRunner:
                 result = with_samples(replace(result, count=None), values)
             yield result
 
-    def _side_id(self, side: int) -> str:
-        return self._name + "abcd"[side]
-
     def _destination(self, side: int) -> Path:
         key = self.case.key(self._sides[side].commit)
-        return run_folder(self._runner.invocation.folder, self._side_id(side), key)
+        return run_folder(self._runner.invocation.folder, side_id(self._name, side), key)

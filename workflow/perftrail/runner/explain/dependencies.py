@@ -59,7 +59,7 @@ def compare_libraries(sides: Pair[Footprint]) -> Differences:
         paths = before.get(name), after.get(name)
         if paths[0] == paths[1] or re.search(r"/(site-packages|lib-dynload)/", str(paths)):
             continue
-        old, new = (path and Path(path).name for path in paths)
+        old, new = (path and _library_version(path) for path in paths)
         if old == new:
             old, new = (f"code {_digest_of_code(path)}" for path in filter(None, paths))
         if old != new:
@@ -96,6 +96,12 @@ def _files(package: Distribution) -> Iterator[str]:
 
 def _library_name(path: str) -> str:
     return re.sub(r"(-[\d.]+)?\.so(\.[\w.]+)?$", ".so", Path(path).name)
+
+
+def _library_version(path: str) -> str:
+    """Return `1.2` for libx.so.1.2 or libx-1.2.so."""
+    stem = _library_name(path).removesuffix(".so")
+    return Path(path).name.removeprefix(stem).replace(".so", "").lstrip("-.") or "present"
 
 
 def _digest_of_code(path: str) -> str:

@@ -28,7 +28,7 @@ from perftrail.runner.explain.profilers import ProfiledSide
 from perftrail.runner.explain.recording import NotProfiled
 from perftrail.runner.measure.runner import CaseRunner
 from perftrail.runner.order import balanced_orders
-from perftrail.store.write import OUTPUT_DIR, RAW_DIR, run_folder, run_id
+from perftrail.store.write import OUTPUT_DIR, RAW_DIR, run_id, side_id
 from perftrail.system.disk import remove_tree, write_atomically
 from perftrail.system.secrets import find_secrets
 
@@ -54,14 +54,11 @@ class Explainer:
         self.case = replace(request.case, warmup=0, repeat=1, counters=())
         self._known = request.explains or ()
         self._tolerance = batch.settings.tolerance or batch.settings.default_tolerance
-        folder = runner.invocation.folder
         keys = (key for side in sides for key in side.build_keys)
-        self._paths = ShortPaths(map(BuildCache(folder).tree, keys))
+        self._paths = ShortPaths(map(BuildCache(runner.invocation.folder).tree, keys))
         before, after = (
-            ProfiledSide(
-                s, run_folder(folder, name + x, self.case.key(s.commit)), runner, self._paths
-            )
-            for s, x in zip(sides, "ab", strict=True)
+            ProfiledSide(side, side_id(name, at), runner, self._paths)
+            for at, side in enumerate(sides)
         )
         self._sides, self._orders = Pair(before, after), balanced_orders(2, Random())
         self._profiler, self._period = Profiler.NONE, 1.0
@@ -105,7 +102,7 @@ class Explainer:
             last = side.timed[-1]
             report = replace(
                 last,
-                run_id=run_id(self._name + "ab"[at], last.key),
+                run_id=run_id(side_id(self._name, at), last.key),
                 purpose=Purpose.COMPARE,
                 measured_at=side.timed[0].measured_at,
                 results=timings.pooled(at) if timings else last.results,

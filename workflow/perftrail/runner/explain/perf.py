@@ -81,14 +81,18 @@ class PerfRecording(Recording):
         """Through `root` it finds the programs and libraries of an image."""
         fields = ["--inline", "--full-source-path", "--fields=period,ip,sym,dso,srcline"]
         files = [f"--input={data}", f"--symfs=/proc/{os.getpid()}/fd/{root}"]
-        with subprocess.Popen(
-            ["perf", "script", *fields, *files],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"DEBUGINFOD_URLS": ""},
-            errors="replace",
-        ) as script:
+        log = data.with_suffix(".log")
+        with (
+            log.open("wb") as errors,
+            subprocess.Popen(
+                ["perf", "script", *fields, *files],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=os.environ | {"DEBUGINFOD_URLS": ""},
+                errors="replace",
+            ) as script,
+        ):
             assert script.stdout
             (limit := threading.Timer(_READING_SECONDS, script.kill)).start()
             try:
@@ -97,6 +101,7 @@ class PerfRecording(Recording):
                 limit.cancel()
         if script.returncode:
             self._problem = (
-                f"`perf script` failed, or took over {_READING_SECONDS} s. "
+                f"`perf script` ended with {script.returncode}, or took over {_READING_SECONDS} s "
+                f"({last_words(log.read_text(errors='replace'))}). "
                 f"Make room in {data.parent.parent}, or build with less debug information."
             )

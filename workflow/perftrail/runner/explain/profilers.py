@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from perftrail.analysis.explanation.rounds import ProfiledExecution
 from perftrail.analysis.explanation.timings import cpu_seconds
@@ -21,6 +20,7 @@ from perftrail.runner.explain.py_spy import PySpyRecording
 from perftrail.runner.explain.recording import NotProfiled, Recording
 from perftrail.runner.explain.survey import Survey, read_survey, surveyed
 from perftrail.runner.measure.runner import CaseRunner
+from perftrail.store.write import run_folder
 from perftrail.system.secrets import find_secrets
 
 PROFILING_VARIABLE = "PERFTRAIL_PROFILING"
@@ -31,10 +31,12 @@ _SLOWDOWN_ALLOWED = 3
 
 class ProfiledSide:
     def __init__(
-        self, measurement: Measurement, destination: Path, runner: CaseRunner, paths: ShortPaths
+        self, measurement: Measurement, name: str, runner: CaseRunner, paths: ShortPaths
     ) -> None:
-        self.measurement, self.destination, self._runner = measurement, destination, runner
-        self.folder, self._paths = runner.staging(destination), paths
+        self.measurement, self._runner, self._paths = measurement, runner, paths
+        key = measurement.cases[0].key(measurement.commit)
+        self.destination = run_folder(runner.invocation.folder, name, key)
+        self.folder = runner.staging(self.destination)
         self.timed: list[Report] = []
         self.profiled: list[ProfiledExecution] = []
         self.survey = Survey(frozenset(), has_python=False)

@@ -27,6 +27,10 @@ const parts = (() => {
     return href ? h("a", { href, rel: "noreferrer" }, code) : code;
   }
 
+  function fileAddress(run, file) {
+    return `../runs/${`${run}/${file}`.split("/").map(encodeURIComponent).join("/")}`;
+  }
+
   function revision({ commit, tags = [], subject, time }) {
     if (!commit) return format.minute(time);
     return [commitLink(commit), " ", tags.map((tag) => [h("span.tag", tag), " "]), subject];
@@ -100,6 +104,7 @@ const parts = (() => {
     changeBadge,
     valueOrStatus,
     commitLink,
+    fileAddress,
     revision,
     seriesLink,
     sparkline,

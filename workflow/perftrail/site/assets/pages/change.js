@@ -4,6 +4,7 @@
 (() => {
   const { h, view } = dom;
   const { commitLink, link } = parts;
+  const HOW_TO_EXPLAIN = "This profiles the culprit and its parent, to find what got slower.";
   const commitRange = (from, to) => [commitLink(from), " → ", commitLink(to)];
 
   /** All rows share one logarithmic scale, so that their intervals can be compared by eye. */
@@ -90,6 +91,7 @@
   dom.renderPage(async () => {
     const change = await data.loadRecord("changes", view.get("id"), "change");
     const series = await data.loadSeries(change.series);
+    const explained = change.explanation_run && (await data.loadRun(change.explanation_run));
     const { before, after, now, unit, size, evidence, bisect } = change;
     const about = format.list(format.context(change), `${change.better} is better`);
     const noEvidence = [
@@ -109,6 +111,8 @@
         ["Against the noise", multiple],
       ]),
       h("div.card.padded", changeFacts(change)),
+      explained && explanation.create(explained.explanation),
+      !change.explanation && change.explain && parts.command(change.explain, HOW_TO_EXPLAIN),
       parts.section("Evidence", evidence.length ? evidenceTable(change) : noEvidence),
       change.open && decideSection(change),
       parts.section("History", explorer.create([series], firstAfter)),

@@ -52,8 +52,7 @@
       h("p.caption", `The end of ${name}`),
       h("pre.log", { tabindex: 0, role: "region", "aria-label": name }, text),
     ];
-    const encoded = (file) => `${path}/${file}`.split("/").map(encodeURIComponent).join("/");
-    const links = files.map((file) => h("a.button", { href: `../runs/${encoded(file)}` }, file));
+    const links = files.map((file) => h("a.button", { href: parts.fileAddress(path, file) }, file));
     return parts.section("Logs and files", logs.map(tail), h("p.buttons", links));
   }
 
@@ -84,6 +83,7 @@
       h("h1", run.title),
       h("p.lead", parts.badge(run.status), " ", flags, about, " · ", link),
       h("div.card.padded", runFacts(run)),
+      run.explanation && explanation.create(run.explanation),
       parts.section("Results", resultsTable(run)),
       run.telemetry && timeline.create(run.telemetry),
       commands && parts.section("Command", commands),
