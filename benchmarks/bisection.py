@@ -88,7 +88,7 @@ class Simulation:
         self.executions += 1
         value = self.costs[number] * next(self.noise)
         result = Result("", "wall_time", "s", Better.LOWER, Status.OK, value=value)
-        return SimpleNamespace(status=Status.OK, explanation=""), {SERIES: result}
+        return SimpleNamespace(status=Status.OK, problem=""), {SERIES: result}
 
 
 def normal_noise(deviation: float, generator: random.Random) -> Iterator[float]:

@@ -83,9 +83,14 @@ class ScriptedProject:
         self.project.work(select=f"hash={chosen}", **overrides)
         return self
 
-    def compare(self, before=0, after=-1, *, budget=600, tolerance=None):
-        ends = self.commits[before], self.commits[after]
-        return self._run(lambda *given: SingleComparison(*given, ends, budget, tolerance)).result()
+    def compare(self, before=0, after=-1, *, budget=600, tolerance=None, explains=False):
+        def make(*given):
+            ends = self.commits[before], self.commits[after]
+            comparison = SingleComparison(*given, ends, budget, tolerance)
+            comparison.explains = explains
+            return comparison
+
+        return self._run(make).result()
 
     def explain(self, before=0, after=-1, *, budget=600):
         ends = self.commits[before], self.commits[after]

@@ -97,6 +97,28 @@ def test_from_the_verdict_to_the_evidence_and_the_command_that_settles_it(script
     expect(browser.open("index.html").locator("h1")).to_contain_text("No open regression")
 
 
+def test_a_change_shows_its_explanation_as_a_table_and_a_flame_graph(scripted, project, cli, visit):
+    name = HOSTILE.replace(";", "")
+    (project.root / "name").write_text(name)
+    stacks = (
+        'printf "main;hot 900\\nmain;%s %s00\\n" "$(< {root}/name)" $cost > {output_dir}/stacks'
+    )
+    scripted.add([1, 1, 1, 5]).configure(benchmarks=[costing(before=stacks, profiler="auto")])
+    scripted.measure(0, 1, 2, 3).investigate()
+    cli("report")
+    browser = visit(**PHONE)
+    expect(browser.open("index.html").locator("article")).to_contain_text("of that is in <img")
+    page = browser.follow("bench/t")
+    expect(rows_of(page).first).to_contain_text(name)
+    (flame,) = browser.traces().values()
+    assert len(flame["labels"]) == 3
+    assert len(set(flame["marker"]["colors"])) == 2
+    expect(page.locator(".plot").first).to_contain_text("hot")
+    link = page.get_by_role("link", name="Profile after").evaluate("link => link.href")
+    assert Path(unquote(urlparse(link).path)).read_text().startswith(f"main;{name} ")
+    assert browser.obstacles() == []
+
+
 def test_benchmarks_are_searched_filtered_and_sorted_in_the_address(fleet, visit):
     browser = visit()
     page = browser.open("benchmarks.html")

@@ -71,6 +71,7 @@ def test_make_demo_measures_the_story_that_it_promises(clone, monkeypatch):
     (culprit,) = {one["culprit"] for one in changes if one["state"] == "confirmed"}
     assert culprit not in {row["commit"] for row in rows}
     assert f'{culprit[:8]} "Keep the stop words in order" by perftrail demo' in output
+    assert "% of that is in count (wordstats.py, a file edited by this commit)" in output
     assert clone.git("status", "--porcelain") == ""
 
     for made in ("results", "work"):

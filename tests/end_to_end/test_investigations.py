@@ -8,6 +8,9 @@ from contextlib import contextmanager
 import pytest
 
 from tests.helpers import BIN, entry, files_with, wait_until
+from tests.planted import PLANTED
+from tests.rigs import require
+from tests.rigs.images import add_python, build_sif, make_root
 from tests.scripted import BUILD, costing
 
 pytestmark = pytest.mark.usefixtures("without_plots")
@@ -125,3 +128,22 @@ def test_the_culprit_is_named_on_slurm_with_the_machines_own_nodes_and_image(
     found = answer(project, "bisect", scripted.commits[2], "main", *options)
     assert (found["culprits"], found["builds"] <= 4) == ([scripted.commits[5]], True)
     assert [job["Partition"] for job in slurm.jobs()][-2:] == ["cpu", "gpu"]
+
+
+@pytest.mark.slow
+@pytest.mark.long
+@pytest.mark.parametrize("title", ["C, not the hottest", "Python, not the hottest"])
+def test_the_hosts_profilers_see_into_an_image_on_slurm(project, slurm, title, tmp_path):
+    require("perf")
+    root = add_python(make_root(tmp_path / "root"))
+    (root / "usr/local/bin/python3").symlink_to("python")
+    image = build_sif(tmp_path / "image.sif", root)
+    machine = {"partition": "cpu", "container": str(image)}
+    project.usual_keys = {"machines": {"m": machine}}
+    ends = PLANTED[title].commit_to(project)
+    (case,) = answer(project, "explain", *ends, "--profile", "gpu-cluster")
+    assert (case["functions"][0]["name"], case["functions"][0]["changed"]) == (
+        PLANTED[title].guilty,
+        True,
+    )
+    assert {bool(report.image and report.system.slurm) for report in project.reports()} == {True}

@@ -12,6 +12,7 @@ import pytest
 
 import perftrail
 from perftrail import formats
+from perftrail.analysis.explanation.render import as_json
 from perftrail.cli import COMMANDS, module_of
 from perftrail.config import Config
 from perftrail.config.values import SELECT_FORMS
@@ -32,6 +33,7 @@ from perftrail.system.shell.placeholders import CASE_NAMES
 from perftrail.system.shell.timed import EXIT_SKIPPED
 from tests.helpers import BIN, CHECKOUT, entry
 from tests.released import RELEASED
+from tests.scripted import costing
 from tests.synthetic import level
 
 PINNED = set((RELEASED / "interface.txt").read_text().splitlines())
@@ -137,6 +139,20 @@ def test_the_json_of_check_and_gate(synthetic, project, cli):
     assert_json_is_pinned("gate", cli("gate", "--json", expect=1))
     project.configure(benchmarks=[entry(matrix={"size": [1]})])
     assert_json_is_pinned("check", cli("check", "--json"))
+
+
+def test_the_json_of_explain(scripted):
+    files = {
+        "cost": "{0}\n",
+        "stacks": "main;f {0}00\n",
+        "a.dist-info/METADATA": "Name: a\nVersion: {0}",
+    }
+    files["kernels"] = "Total Time (ns),Instances,Name\n{0},1,k\n"
+    for n in (1, 2):
+        contents = {name: text.format(n) for name, text in files.items()}
+        scripted.commits.append(scripted.project.repo.commit(contents))
+    copies = costing(before="cp stacks kernels {output_dir}", profiler="files")
+    assert_json_is_pinned("explain", as_json(scripted.configure(benchmarks=[copies]).explain()))
 
 
 @pytest.mark.slow

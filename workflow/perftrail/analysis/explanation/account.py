@@ -7,7 +7,13 @@ from functools import cached_property
 from perftrail.analysis.explanation.equal_work import at_equal_work
 from perftrail.analysis.explanation.matching import successors
 from perftrail.analysis.explanation.ranking import Ranking, rank
-from perftrail.analysis.explanation.rounds import MIN_ROUNDS, Move, Pair, ProfiledExecution, typical
+from perftrail.analysis.explanation.rounds import (
+    MIN_ROUNDS,
+    MeanShift,
+    Pair,
+    ProfiledExecution,
+    typical,
+)
 from perftrail.analysis.explanation.timings import Timings
 from perftrail.model.comparison import Verdict
 from perftrail.model.explanation import OwnTime
@@ -55,7 +61,7 @@ class Account:
         timings, found = self.timings, max(self.functions.total, self.kernels.total)
         if self.is_scaled:
             measured = self.means.after.seconds - self.means.before.seconds
-        elif timings.is_slower or Move.of(timings.wall).is_likely:
+        elif timings.is_slower or MeanShift.of(timings.wall).is_likely:
             measured = max(timings.added(timings.wall), timings.added(timings.cpu))
         else:
             measured = 0
@@ -78,7 +84,7 @@ class Account:
         before, after = (
             [w - c for w, c in zip(*s, strict=True)] for s in zip(wall, cpu, strict=True)
         )
-        idle = Move.of(Pair(before, after))
+        idle = MeanShift.of(Pair(before, after))
         if not (timings.is_slower and idle.is_likely and self._accounted < 0.5):
             return False
         is_clear = timings.verdict(wall) is Verdict.WORSE or timings.verdict(cpu) is Verdict.BETTER
@@ -98,7 +104,7 @@ class Account:
         return self.is_waiting or self.rounds >= _USUAL_ROUNDS * (3 if seems_slower else 1)
 
     def _seems_to_grow(self, values: Pair[Sequence[float]]) -> bool:
-        move = Move.of(values)
+        move = MeanShift.of(values)
         return move.size > max(move.error, self._tolerance * typical(values.before))
 
     @property

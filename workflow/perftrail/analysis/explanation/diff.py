@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 from perftrail.model.profile import name_parts
 
-_DECLARATION = re.compile(
-    r"""\s*(?:.*\b(?P<kind>def|fn|func|function|class|struct|namespace|impl)\b
-               (?:\s*\([^()]*\)|<[^<>]*>)?\s+(?P<named>\w+)(?!\s+[*&]*\w+\s*\()
-        | (?!(?:if|for|while|switch|return|else|elif|with|assert|await|yield|raise|case|do)\b)
-          (?:[\w:<>,*&~\[\]"]+\s+|__\w+__\s*\(.*?\)+\s*)*[*&]*(?:\w+(?:<[^<>]*>)?::)*
-          ~?(?P<typed>(?!__\w+__\s*\()\w+)\s*\()""",
+_BY_KEYWORD = re.compile(r"\s*(?:[\w()]+\s+)*(?:def|fn|func|function)\s+(?:\(.*?\)\s*)?(\w+)")
+_BY_TYPE = re.compile(
+    r"""\s*(?!(?:if|for|while|switch|return|else|case|do)\b)
+    (?:[\w:<>,*&\[\]"]+\s+|__\w+__\s*\(.*?\)\s*)*  # a type, with any attributes
+    [*&]*(?:\w+(?:<[^<>]*>)?::)*~?(?!__\w+__\s*\()(\w+)\s*\(""",
     re.VERBOSE,
 )
+_SCOPE = re.compile(r"[^(=]*\b(?:class|struct|namespace|impl)(?:<[^<>]*>)?\s+(\w+)")
 _LIKE_C = re.compile(r"\.([ch](pp|xx|\+\+)?|cc|hh|cuh?|hip|cl|in[cl]|[it]pp|mm?|java|cs)$", re.I)
 """In these files a function is declared by its type, and not by a keyword."""
-_SCOPES = {"class", "struct", "namespace", "impl"}
 _CONTINUES_HEADER = re.compile(r"\s*([{)#]|//|/?\*|\w+:\s*$|$)")
 _CONTEXT, _MAX_LINES, _MAX_WIDTH = 2, 40, 200
 
@@ -84,12 +83,13 @@ def _located(lines: Iterable[str], *, is_like_c: bool) -> Iterator[_Line]:
 def _within(code: str, around: tuple[_Declared, ...], is_like_c: bool) -> tuple[_Declared, ...]:
     if _CONTINUES_HEADER.match(code) or code.strip().startswith("}"):
         return around
-    around, found = _left_of(code, around), _DECLARATION.match(code)
-    is_call = not is_like_c or any(one.is_function for one in around)
-    if not found or (found["typed"] and is_call):
-        return around
-    name = found["named"] or found["typed"]
-    return *around, _Declared(_indent(code), name, found["kind"] not in _SCOPES)
+    around = _left_of(code, around)
+    is_in_function = any(one.is_function for one in around)  # where `f(x)` is a call
+    if found := (_BY_TYPE if is_like_c and not is_in_function else _BY_KEYWORD).match(code):
+        return *around, _Declared(_indent(code), found[1], is_function=True)
+    if found := _SCOPE.match(code):
+        return *around, _Declared(_indent(code), found[1], is_function=False)
+    return around
 
 
 def _left_of(code: str, around: tuple[_Declared, ...]) -> tuple[_Declared, ...]:

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from statistics import fmean, median
 
-from perftrail.analysis.explanation.rounds import Move, Pair, ProfiledExecution
+from perftrail.analysis.explanation.rounds import MeanShift, Pair, ProfiledExecution
 from perftrail.model.profile import Frame, Profile, Stack, name_parts
 
 _Sides = Pair[Sequence[ProfiledExecution]]
@@ -47,10 +47,9 @@ def at_equal_work(sides: _Sides, *, is_calibrated: bool) -> Pair[list[Profile]] 
     only_loops = is_calibrated and bool(loops)
     if not only_loops:
         moved = tuple(result for result in results if _has_moved(sides, result))
-        candidates = [loop for loop in loops if set(moved).intersection(loop.results)]
-        if moved and not candidates:
-            loops = candidates = _unnamed_loop(sides, moved, stacks, is_only=moved == results)
-        if not any(_does_other_work(sides, loop, stacks) for loop in candidates):
+        if moved and not any(set(moved).intersection(loop.results) for loop in loops):
+            loops = _unnamed_loop(sides, moved, stacks, is_only=moved == results)
+        if not any(_does_other_work(sides, loop, stacks) for loop in loops):
             return None
     before, after = ([_scaled(e, sides, loops, only_loops) for e in side] for side in sides)
     return Pair(before, after)
@@ -104,8 +103,10 @@ def _does_other_work(sides: _Sides, loop: _Loop, stacks: frozenset[Stack]) -> bo
     """With equal work, nothing moves against the result, and the loop grows about as it does."""
     if not all(map(loop.seconds, (*sides.before, *sides.after))):
         return False
-    step = _log_move(sides, lambda execution: _cost(execution, sides, loop)).size
-    sign, growth = math.copysign(1, step), _log_move(sides, loop.seconds).size
+    cost, time = _log_move(sides, lambda e: _cost(e, sides, loop)), _log_move(sides, loop.seconds)
+    if not any(_has_moved(sides, result) for result in loop.results):
+        return time.is_likely and abs(time.size - cost.size) > 2 * _MIN_MOVE + cost.error
+    step, growth, sign = cost.size, time.size, math.copysign(1, cost.size)
     moves = [sign * size for size in _moves(sides, loop.stacks).values()]
     if any(size < 0 for size in moves):
         return sign * growth < 0.9 * abs(step)
@@ -120,8 +121,10 @@ def _moves(sides: _Sides, stacks: frozenset[Stack]) -> dict[Frame, float]:
     before, after = ([_within(execution.profile, stacks) for execution in side] for side in sides)
     least = _MIN_MOVE * fmean(sum(times.values()) for times in before)
 
-    def move(frame: Frame) -> Move:
-        return Move.of(Pair([t.get(frame, 0) for t in before], [t.get(frame, 0) for t in after]))
+    def move(frame: Frame) -> MeanShift:
+        return MeanShift.of(
+            Pair([t.get(frame, 0) for t in before], [t.get(frame, 0) for t in after])
+        )
 
     moves = {frame: move(frame) for frame in set().union(*before, *after)}
     return {f: m.size for f, m in moves.items() if m.is_likely and abs(m.size) > least}
@@ -137,9 +140,9 @@ def _has_moved(sides: _Sides, result: tuple[str, str]) -> bool:
     return move.is_likely and abs(move.size) > _MIN_MOVE
 
 
-def _log_move(sides: _Sides, value: Callable[[ProfiledExecution], float]) -> Move:
+def _log_move(sides: _Sides, value: Callable[[ProfiledExecution], float]) -> MeanShift:
     before, after = ([math.log(value(execution)) for execution in side] for side in sides)
-    return Move.of(Pair(before, after))
+    return MeanShift.of(Pair(before, after))
 
 
 def _cost(execution: ProfiledExecution, sides: _Sides, loop: _Loop) -> float:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from perftrail.analysis.explanation.rounds import Move, Pair, difference_of, typical
+from perftrail.analysis.explanation.rounds import MeanShift, Pair, difference_of, typical
 from perftrail.model.explanation import OwnTime
 from perftrail.model.profile import Frame
 
@@ -46,7 +46,7 @@ def rank(sides: Pair[Sequence[dict[Frame, float]]], period: float, tolerance: fl
     for row, values in rows:
         if difference_of(values, tolerance if period else 0, len(rows)).has_moved:
             found.append(row)
-        elif Move.of(values).is_likely and row.difference > tolerance * row.before:
+        elif MeanShift.of(values).is_likely and row.difference > tolerance * row.before:
             likely.append(row.difference)
     found = sorted(found[:_MAX_LISTED], key=lambda row: -row.difference)
     return Ranking(found, max(likely) > max([0, *(row.difference / 3 for row in found)]))

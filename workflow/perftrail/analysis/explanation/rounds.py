@@ -36,14 +36,14 @@ def difference_of(
     return test.difference(*values, better)
 
 
-class Move(NamedTuple):
+class MeanShift(NamedTuple):
     """The mean difference between the sides, and its standard error. It proves nothing."""
 
     size: float
     error: float
 
     @classmethod
-    def of(cls, values: Pair[Sequence[float]]) -> "Move":
+    def of(cls, values: Pair[Sequence[float]]) -> "MeanShift":
         moves = [after - before for before, after in zip(*values, strict=True)]
         error = stdev(moves) / math.sqrt(len(moves)) if len(moves) > 1 else math.inf
         return cls(fmean(moves), error)

@@ -36,7 +36,9 @@ def summarise(explanation: Explanation, account: Account, *, is_one_commit: bool
 
 
 def describe_dependency(dependency: Dependency) -> str:
-    return f"{dependency.name} {dependency.before or 'absent'} -> {dependency.after or 'absent'}"
+    length = 8 if dependency.kind == "submodule" else None
+    before, after = ((text or "absent")[:length] for text in (dependency.before, dependency.after))
+    return f"{dependency.name} {before} -> {after}"
 
 
 def _place(row: OwnTime, dependencies: Sequence[Dependency], is_one_commit: bool) -> str:

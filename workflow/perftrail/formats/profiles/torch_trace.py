@@ -43,6 +43,8 @@ def read(file: Readable) -> Profile:
         frames = [frame(re.sub(r"#\d+$", "", name)) for name in numbers]  # as in ProfilerStep#7
     except ijson.JSONError as error:
         raise FormatError(f"is not a whole trace: {str(error).splitlines()[0]}") from None
+    except FormatError:
+        raise
     except (AttributeError, KeyError, TypeError, ValueError):
         raise FormatError("has an event without a `name`, or without times") from None
     for events in threads.values():

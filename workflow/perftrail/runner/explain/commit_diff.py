@@ -22,7 +22,8 @@ class CommitDiff:
         """By the path of each file that has changed, its earlier path."""
         self.submodules: list[Dependency] = []
         self.of_file = cache(self._read)
-        fields = iter(self._git("diff", "--raw", "-z", "--find-renames", *ends).split("\0")[:-1])
+        listing = self._git("diff", "--raw", "-z", "--no-abbrev", "--find-renames", *ends)
+        fields = iter(listing.split("\0")[:-1])
         for summary in fields:
             *modes, old, new, status = summary.removeprefix(":").split()
             earlier = next(fields)
