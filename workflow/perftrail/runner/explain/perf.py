@@ -42,8 +42,7 @@ class PerfRecording(Recording):
             try:
                 yield
                 if perf:
-                    perf.send_signal(signal.SIGINT)
-                    perf.communicate()
+                    _stop(perf)
                     self._read(data, root)
             finally:
                 os.close(root)
@@ -105,3 +104,11 @@ class PerfRecording(Recording):
                 f"({last_words(log.read_text(errors='replace'))}). "
                 f"Make room in {data.parent.parent}, or build with less debug information."
             )
+
+
+def _stop(perf: subprocess.Popen[bytes]) -> None:
+    """Its input stays open until it has ended, or perf 6.1 may exit without saving its data."""
+    assert perf.stderr
+    perf.send_signal(signal.SIGINT)
+    perf.stderr.read()
+    perf.communicate()
