@@ -50,7 +50,11 @@ class FileDiff:
         return self._excerpt(map(is_inside, self._lines))
 
     def outside_functions(self) -> str:
-        return self._excerpt(not any(d.is_function for d in line.within) for line in self._lines)
+        def is_outside(line: _Line) -> bool:
+            is_decorator = line.text[1:].lstrip().startswith("@")
+            return not (is_decorator or any(one.is_function for one in line.within))
+
+        return self._excerpt(map(is_outside, self._lines))
 
     def _excerpt(self, are_wanted: Iterable[bool]) -> str:
         changed = (

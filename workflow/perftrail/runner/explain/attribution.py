@@ -55,9 +55,11 @@ class Attribution:
         row = replace(row, dependency=next(owners, ""))
         if edit := self._edit_of(frame):
             return replace(row, changed=True, file=edit[0], lines=edit[1])
-        files = self._diff.files_like(row.file)
-        lines = self._diff.of_file(files[0]).outside_functions() if len(files) == 1 else ""
-        return replace(row, lines=lines, caller=self._caller(frame))
+        if len(files := self._diff.files_like(row.file)) == 1:
+            row = replace(
+                row, file=files[0], lines=self._diff.of_file(files[0]).outside_functions()
+            )
+        return replace(row, caller=self._caller(frame))
 
     def _find_edit(self, frame: Frame) -> tuple[str, str] | None:
         """Without a source file, as for a kernel, any changed file may declare the function."""

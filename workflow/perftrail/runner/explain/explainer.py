@@ -35,7 +35,7 @@ from perftrail.system.secrets import find_secrets
 _MAX_BENCHMARKS = 3
 """Of an asv suite, only so many of those that got slower are profiled."""
 _TIMING_SECONDS = 60
-"""Once the timed executions have taken this long, further rounds only profile."""
+"""Once the timed executions have taken this long and shown a slowdown, rounds only profile."""
 _MIN_COVERAGE = 0.3
 """`auto` passes over a sampling profiler that sees less of the CPU time."""
 _SCALED = "The harness chooses its iterations, so the profiles are scaled to the earlier side's."
@@ -131,10 +131,11 @@ class Explainer:
         for side in self._sides:
             side.take_survey(self.case)
         self._choose_profiler()
-        while not self._account().is_settled:
+        while not (account := self._account()).is_settled:
             yield
             spent = sum(report.duration or 0 for side in self._sides for report in side.timed)
-            if self._rounds < MIN_ROUNDS or spent < _TIMING_SECONDS:
+            is_measured = self._rounds >= MIN_ROUNDS and account.timings.is_slower
+            if not is_measured or spent < _TIMING_SECONDS:
                 self._time_round()
             for side in self._in_turn():
                 side.profiled.append(side.profile(self.case, self._profiler, self._period))
