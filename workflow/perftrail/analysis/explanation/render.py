@@ -69,9 +69,10 @@ def _markdown_lines(one: ExplainedCase) -> Iterator[str]:
 def _headline(one: ExplainedCase) -> str:
     before, after = one.comparison.sides
     place = f'since {after.short} "{after.subject[:72]}"'
-    if not (after.follows_parent and one.comparison.series):
+    is_measured = bool(one.comparison.series and one.explanation.rounds)
+    if not (after.follows_parent and is_measured):
         place = f"at {after.short} against {before.short}"
-    if not one.comparison.series:
+    if not is_measured:
         return f"{one.title} {place}"
     series, case = one.comparison.series[0], one.case
     metric = "value" if series.metric == "wall_time" else series.metric

@@ -8,7 +8,7 @@ from perftrail.formats.text import FormatError
 from perftrail.model.profile import Profile
 from perftrail.model.units import to_base
 
-_HEADER = re.compile(r"^.*Total Time \((\w+)\).*Instances.*Name.*$", re.MULTILINE | re.IGNORECASE)
+_HEADER = re.compile(r"^(?=.*Instances)(?=.*Name).*Total Time \((\w+)\)", re.MULTILINE | re.I)
 
 
 def recognises(start: str) -> bool:
