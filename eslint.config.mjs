@@ -4,9 +4,9 @@ import js from "./.tools/eslint/node_modules/@eslint/js/src/index.js";
 
 const ASSETS = "workflow/perftrail/site/assets";
 const NAMESPACES = `dom data format parts listing plot marks historyChart explorer scaling
-  timeline explanation`.split(/\s+/);
+  timeline explanation verdicts`.split(/\s+/);
 // Only what the scripts use is listed, so that a stray `name` or `status` counts as undefined.
-const BROWSER = `addEventListener Blob CustomEvent dispatchEvent document Event getComputedStyle
+const BROWSER = `addEventListener atob Blob CustomEvent dispatchEvent document Event getComputedStyle
   getSelection history localStorage location matchMedia navigator reportError URL
   URLSearchParams`.split(/\s+/);
 const known = [...NAMESPACES, ...BROWSER, "Plotly"].map((name) => [name, "readonly"]);

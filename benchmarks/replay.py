@@ -11,7 +11,6 @@ import sys
 import tempfile
 from bisect import bisect
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from multiprocessing import Pool
@@ -23,8 +22,10 @@ from perftrail.model.changes import Change, State
 from perftrail.model.context import BranchLine, HistoryContext
 from perftrail.model.folder import Folder
 from perftrail.model.report import Better, Case, Commit, Purpose, Report, Result, Status, System
-from perftrail.store.history.runs import StoredRun
-from perftrail.store.history.series import case_histories
+from perftrail.store.cache import StoreCache
+from perftrail.store.history.write import History
+from perftrail.store.index import Index
+from perftrail.store.read import ListedRun
 
 MARGIN = 5
 """A change matches an injected step if it lies within this many runs of it."""
@@ -34,7 +35,7 @@ Nights = list[list[Change]]
 """These are the changes that the analysis found on each night."""
 
 
-def make_run(night: int, value: float) -> StoredRun:
+def make_run(night: int, value: float) -> tuple[ListedRun, Report]:
     time = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=night)
     report = Report(
         format_version=1,
@@ -60,7 +61,7 @@ def make_run(night: int, value: float) -> StoredRun:
         system=System("", "", "", "", "cpu", None, None, None, "", {}),
         metadata={},
     )
-    return StoredRun(str(night), report)
+    return ListedRun(f"{night:06}", 0, 0), report
 
 
 def replay(series: dict) -> Nights:
@@ -69,12 +70,11 @@ def replay(series: dict) -> Nights:
     context = HistoryContext(
         "main", {"main": BranchLine(frozenset(chain), frozenset(chain), chain)}
     )
-    (case,), nights = case_histories(runs, context), []
+    nights = []
     with tempfile.TemporaryDirectory() as empty:
         for end in range(1, len(runs) + 1):
-            so_far = [replace(s, points=s.points[:end]) for s in case.series]
-            history = replace(case, runs=case.runs[:end], series=so_far)
-            nights.append(find_changes([history], context, Folder(Path(empty))).changes)
+            history = History(Index.of(StoreCache.of(runs[:end]), {}), context)
+            nights.append(find_changes(history.cases, context, Folder(Path(empty))).changes)
     return nights
 
 

@@ -8,11 +8,13 @@ dependencies:
   - ijson >=3.3
   - jinja2 >=3.1
   - matplotlib-base >=3.9
+  - msgspec >=0.19
   - numpy >=1.26
   - nvidia-ml-py >=12.535.108
   - plotly >=6
   - psutil >=6
   - py-spy >=0.4.1
+  - pyarrow >=17
   - pydantic >=2.11,<3
   - pyelftools >=0.31
   - pyyaml >=6

@@ -21,6 +21,7 @@ import yaml
 
 from perftrail.config import load_config
 from perftrail.config.destinations import destinations
+from perftrail.model.context import HistoryContext
 from perftrail.model.folder import Folder
 from perftrail.plan.asv import with_asv_suites
 from perftrail.plan.planner import Planner, make_plan, plan_without_runs
@@ -28,9 +29,11 @@ from perftrail.publish.job import PublishJob
 from perftrail.publish.send import publish as publish_to
 from perftrail.runner.builds.locks import BuildLocks
 from perftrail.site.derive import derive_all
+from perftrail.store.cache import StoreCache
 from perftrail.store.history.runs import load_runs
-from perftrail.store.history.write import write_history
-from perftrail.store.read import listing
+from perftrail.store.history.write import History, write_history
+from perftrail.store.index import Index
+from perftrail.store.read import ListedRun, listing
 from perftrail.system.invocation import Invocation
 from tests.driver import run_jobs
 
@@ -131,21 +134,24 @@ class Project:
         return report
 
     def reports(self):
-        return [run.report for run in load_runs(self.folder, listing(self.folder)).runs]
+        return [run.report for run in load_runs(self.folder, listing(self.folder))]
 
     def place_of(self, report):
         (place,) = self.folder.runs.glob(f"*/*/*/*.{report.run_id}")
         return place
 
     def write_history(self, **overrides):
-        plan = plan_without_runs(self.config(**overrides), self.folder)
-        return write_history(self.folder, plan.name, plan.context)
+        write_history(history := self.read_history(**overrides), self.folder)
+        return history
+
+    def read_history(self, **overrides):
+        return plan_without_runs(self.config(**overrides), self.folder).history
 
     def publish(self, name):
         """Derive, and send to one destination."""
         config = load_config(self.root)
         plan = plan_without_runs(config, self.folder)
-        derive_all(self.folder, plan.name, plan.context)
+        derive_all(plan.history, self.folder)
         places = destinations(config, self.folder, plan.name)
         return publish_to(name, PublishJob(self.folder, plan.name, plan.context, places))
 
@@ -165,6 +171,19 @@ class Project:
 
     def perftrail(self, *arguments, expect=0):
         return run([BIN / "perftrail", *arguments], self.root, expect)
+
+
+def history_of(reports):
+    """Of reports that are in no store."""
+    cache = StoreCache.of((ListedRun(report.run_id, 0, 0), report) for report in reports)
+    return History(Index.of(cache, {}), HistoryContext())
+
+
+def imported(cli, project, rows):
+    columns = ("commit", "machine", "variant", "benchmark", "params", "unit", "status", "value")
+    with (project.root / "past.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([columns, *rows])
+    cli("import", "past.csv")
 
 
 def contents(folder):

@@ -9,9 +9,7 @@ from perftrail.plan.investigate.bisection import Bisection, BisectOptions
 from perftrail.plan.investigate.comparison import SingleComparison
 from perftrail.plan.investigate.explanation import SingleExplanation
 from perftrail.plan.investigate.scheduled import ScheduledInvestigation
-from perftrail.plan.planner import plan_without_runs
 from perftrail.plan.sources import Sources
-from perftrail.store.history.write import read_cases
 from perftrail.system.invocation import Invocation
 from tests.driver import run_waves
 from tests.helpers import entry, run
@@ -116,8 +114,7 @@ class ScriptedProject:
 
     def changes(self):
         folder = self.project.folder
-        context = plan_without_runs(self.project.config(), folder).context
-        update_changes(read_cases(folder, context), context, folder, fingerprint="")
+        update_changes(self.project.read_history(), folder)
         return json.loads(folder.changes.read_text())
 
     def outline(self):

@@ -9,7 +9,6 @@ from perftrail.config import load_config
 from perftrail.formats import measured
 from perftrail.model.report import Commit, Status
 from perftrail.plan.planner import plan_without_runs
-from perftrail.store.history.write import read_cases
 from perftrail.store.write import run_folder, run_id, store_runs
 from perftrail.system.disk import remove_tree
 from tests.helpers import START, entry, run
@@ -115,8 +114,7 @@ class SyntheticHistory:
     def changes(self):
         """The items of changes.json, oldest first."""
         folder = self.project.folder
-        context = plan_without_runs(load_config(folder.root), folder).context
-        update_changes(read_cases(folder, context), context, folder, fingerprint="")
+        update_changes(plan_without_runs(load_config(folder.root), folder).history, folder)
         found = json.loads(folder.changes.read_text())
         return sorted(found, key=lambda c: (self.commits.index(c["after_commit"]), c["after_run"]))
 

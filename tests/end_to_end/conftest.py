@@ -1,11 +1,13 @@
 import json
 import shutil
 import textwrap
+from contextlib import ExitStack
 
 import pytest
 
 from perftrail.installation import PACKAGE
 from tests.helpers import BIN, CHECKOUT, entry, job_counts, jobs_listed, run, writes
+from tests.rigs.browser import Visit, running_chromium
 from tests.rigs.images import build_sif, make_root
 from tests.rigs.slurm import running_slurm
 
@@ -86,3 +88,17 @@ def without_plots(project):
 @pytest.fixture
 def workflow(project, without_plots):
     return Workflow(project)
+
+
+@pytest.fixture
+def visit(project):
+    """Call it once all is measured: a job ends the children of the process that it runs in."""
+    visits = []
+    with ExitStack() as stack:
+
+        def visit(**options):
+            visits.append(Visit(stack.enter_context(running_chromium()), project.folder, **options))
+            return visits[-1]
+
+        yield visit
+    assert [fault for one in visits for fault in one.faults] == []

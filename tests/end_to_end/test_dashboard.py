@@ -4,7 +4,6 @@ import csv
 import json
 import re
 import shlex
-from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
@@ -12,8 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 from perftrail.model.units import format_value
-from tests.helpers import entry
-from tests.rigs.browser import Visit, running_chromium
+from tests.helpers import entry, imported
+from tests.rigs.browser import PHONE, rows_of
 from tests.rigs.gpus import asked
 from tests.scripted import costing
 from tests.synthetic import level
@@ -21,28 +20,6 @@ from tests.synthetic import level
 pytestmark = pytest.mark.slow
 
 HOSTILE = "<img src=x onerror=alert(1)></script>'\"\\{{7*7}}%{x}&amp;"
-COLUMNS = ("commit", "machine", "variant", "benchmark", "params", "unit", "status", "value")
-PHONE = {"viewport": {"width": 375, "height": 700}, "has_touch": True}
-
-
-@pytest.fixture
-def visit(project):
-    """Call it once all is measured: a job ends the children of the process that it runs in."""
-    visits = []
-    with ExitStack() as stack:
-
-        def visit(**options):
-            visits.append(Visit(stack.enter_context(running_chromium()), project.folder, **options))
-            return visits[-1]
-
-        yield visit
-    assert [fault for one in visits for fault in one.faults] == []
-
-
-def imported(cli, project, rows):
-    with (project.root / "past.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([COLUMNS, *rows])
-    cli("import", "past.csv")
 
 
 @pytest.fixture
@@ -67,10 +44,6 @@ def fleet(scripted, project, repo, cli):
     return scripted.commits
 
 
-def rows_of(page):
-    return page.locator("tbody tr")
-
-
 def open_train(browser):
     browser.open("benchmarks.html#machine=2-GPU&variant=release&param=size%3D1")
     return browser.follow("train [size=1]")
@@ -87,7 +60,7 @@ def test_from_the_verdict_to_the_evidence_and_the_command_that_settles_it(script
     browser.follow("bench/t")
     culprit = rows_of(page).filter(has_text="culprit")
     expect(culprit).to_contain_text(f"{scripted.commits[4][:8]} → {scripted.commits[5][:8]}")
-    page.get_by_role("button", name="Copy").first.click()
+    page.locator("section", has_text="Decide").get_by_role("button", name="Copy").first.click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     copied = page.evaluate("getSelection().toString()")
     browser.follow("3 rounds")
@@ -146,13 +119,14 @@ def test_a_series_shows_what_happened_and_each_point_leads_to_its_run(fleet, vis
     page.mouse.move(dot["x"] + 3, dot["y"] + 3)
     expect(page.locator(".hovertext")).to_contain_text("lab 2")
     page.mouse.click(dot["x"] + 3, dot["y"] + 3)
-    forge = f"https://forge.example.org/team/lib/commit/{fleet[2]}"
-    expect(page.locator(".selection a").first).to_have_attribute("href", forge)
+    expect(page.locator(".selection")).to_contain_text(fleet[2][:8])
     page.get_by_role("application").focus()
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Enter")
     page.wait_for_url(re.compile("run.html"))
     expect(page.locator("main")).to_contain_text(f"{fleet[3][:8]} lab 3")
+    forge = browser.follow(fleet[3][:8]).get_by_role("link", name="code host")
+    expect(forge).to_have_attribute("href", f"https://forge.example.org/team/lib/commit/{fleet[3]}")
 
 
 @pytest.mark.parametrize("order", ["By commit", "By commit date"])
@@ -204,9 +178,10 @@ def test_commits_variants_and_machines_are_compared_with_only_the_rows_that_matt
     browser.open(f"compare.html#a={fleet[3]}&b={fleet[3]}")
     page.get_by_label("Variant").first.select_option("release")
     page.get_by_label("Variant").last.select_option("checked")
-    expect(rows_of(page)).to_have_text([re.compile(r"\+100%")] * 4)
+    expect(rows_of(page)).to_have_text([re.compile("2 times slower")] * 4)
     browser.open(f"compare.html#a={fleet[3]}&b={fleet[3]}&a_machine=2-GPU&b_machine=8-GPU")
-    expect(rows_of(page)).to_have_text([re.compile("better.*-75%")] * 4)
+    expect(rows_of(page)).to_have_text([re.compile("better.*4 times faster")] * 4)
+    expect(page.locator(".tiles")).to_contain_text("Geometric mean2.52 times lower")
     browser.open(f"compare.html#a={fleet[4]}&b={fleet[5]}")
     expect(rows_of(page)).to_have_text([re.compile("failed")] * 8)
 
@@ -230,10 +205,16 @@ def test_a_run_has_samples_telemetry_logs_and_a_command_that_repeats_it(
     expect(page.get_by_role("region", name="run.log")).to_contain_text("said in the log")
     expect(page.locator("section", has_text="GPU telemetry")).to_contain_text("throttled")
     expect(page.locator("section", has_text="System").last).to_contain_text("2 x Stand-in")
+    expect(page.locator("tbody")).to_contain_text("gpu1_power")
     assert browser.obstacles() == []
     files = page.locator("a.button").evaluate_all("links => links.map(link => link.href)")
     assert all(Path(unquote(urlparse(one).path)).exists() for one in files)
     again = page.locator(".command pre").first.inner_text()
+    browser.open(f"commit.html#id={repo.git('rev-parse', 'HEAD')}")
+    expect(page.locator("section", has_text="GPU telemetry")).to_contain_text("gpu_energy")
+    expect(page.locator(".plot")).to_contain_text("throttled")
+    for search, count in (("gpu_energy", 1), ("gpu1_power", 1)):
+        expect(rows_of(browser.open(f"benchmarks.html#q={search}"))).to_have_count(count)
     project.perftrail(*shlex.split(again)[1:])
     assert sorted(one.case.benchmark for one in project.reports()) == [*[odd["name"]] * 2, "bench"]
 
@@ -247,7 +228,7 @@ def test_no_page_has_a_serious_obstacle(fleet, visit, options):
         (name,) = browser.folder.site.glob(f"{address.partition('.')[0]}.*")
         browser.open(name.name + address.partition(".html")[2])
         found[address] = browser.obstacles()
-    for link in ("train", "the series", "Open the run"):
+    for link in ("train", "the series", "Open the run", fleet[15][:8]):
         browser.follow(link)
         found[link] = browser.obstacles()
     assert found == {name: [] for name in found}
@@ -266,7 +247,13 @@ def test_names_and_subjects_are_inert_on_every_page(scripted, project, repo, cli
     cli("report")
     browser = visit()
     pages = ["benchmarks.html", "changes.html", "compare.html#show=all", "index.html"]
-    for where in (*pages, "/t [p=", "the series", "Open the run"):
+    for where in (
+        *pages,
+        "/t [p=",
+        "the series",
+        "Open the run",
+        repo.git("rev-parse", "--short=8", "HEAD~"),
+    ):
         page = browser.open(where) if where in pages else browser.follow(where)
         if where == "the series":
             page.get_by_role("checkbox").check()
@@ -303,7 +290,7 @@ def test_ten_thousand_series_have_a_small_front_page_and_load_as_needed(
     page.get_by_label("Search").fill("b9999")
     browser.follow("all/b9999")
     assert browser.traces()["runs"]["y"] == [1, 1, 1, 1, 2, 2]
-    assert len([url for url in browser.loaded if "data/series" in url]) <= 2
+    assert len([url for url in browser.loaded if "data/cases" in url]) == 3
 
 
 def test_the_browser_writes_values_as_the_terminal_does(fleet, visit):

@@ -144,7 +144,7 @@ def test_the_graph_the_summary_and_the_report_of_a_folder_that_is_up_to_date(
 
     rows = [line.split("\t") for line in workflow.snakemake("--summary").splitlines()]
     states = {row[0]: row[-2:] for row in rows if row[0].startswith(("results/", "work/"))}
-    assert states.pop("work/series.pickle") == ["removed temp file", "no update"]
+    assert states.pop("work/series.parquet") == ["removed temp file", "no update"]
     assert [(status != "missing", plan) for status, plan in states.values()] == [
         (True, "no update")
     ] * 9

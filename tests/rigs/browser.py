@@ -9,6 +9,11 @@ from tests.helpers import CHECKOUT
 from tests.rigs import lack, require
 
 AXE = CHECKOUT / ".tools/node_modules/axe-core/axe.min.js"
+PHONE = {"viewport": {"width": 375, "height": 700}, "has_touch": True}
+
+
+def rows_of(page):
+    return page.locator("tbody tr")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Explaining two commits. The quick tests' commands write their own profiles, so these are exact."""
+"""Explaining two commits. The quick tests' commands write their own, exact profiles."""
 
 import json
 from os.path import exists

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from perftrail.model.context import HistoryContext
 from perftrail.runner.telemetry import client
 from perftrail.runner.telemetry.xpu import XpuSmi
 from perftrail.site.derive import derive_all
@@ -80,7 +79,7 @@ def test_only_the_jobs_own_gpus_are_read_each_and_together(project, nvml, on_gpu
     assert (system.gpu_driver, system.cuda, system.gpus[0].memory) == ("570.1", "12.8", 80 * 2**30)
     assert (report.flags, report.notes) == ((), ())
 
-    derive_all(project.folder, "demo", HistoryContext())
+    derive_all(project.read_history(), project.folder)
     assert project.history()[0]["hardware"].endswith(" + 2 x Stand-in 100")
     assert [project.history(f"gpu{n}_power")[0]["value"] for n in ("", 0, 1)] == [
         "240.0",

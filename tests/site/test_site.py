@@ -1,13 +1,16 @@
 """These tests read the static pages. end_to_end/test_dashboard.py tests those drawn by scripts."""
 
 import json
+import re
 from html.parser import HTMLParser
 from urllib.parse import unquote, urlparse
 
 import pytest
 
 from perftrail.site.derive import derive_all
+from perftrail.site.names import ShortNames
 from tests.helpers import entry
+from tests.scripted import costing
 from tests.synthetic import level
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_plots")]
@@ -30,8 +33,7 @@ class Page(HTMLParser):
 
 
 def pages(project):
-    plan = project.plan()
-    derive_all(project.folder, plan.name, plan.context)
+    derive_all(project.plan().history, project.folder)
     return {path.name: Page(path) for path in project.folder.site.glob("*.html")}
 
 
@@ -93,7 +95,15 @@ def test_regressions_are_grouped_by_commit_with_the_largest_first(synthetic, pro
     for a, b, count in ((1, 1, 4), (1.5, 1.2, 4), (1.5, 6, 4)):
         synthetic.add([{"a": a * noise, "b": b * noise} for noise in level(1, count)])
     text = pages(project)["index.html"].text
-    order = ["2 open regressions", "2 worse", "story 8", "+400%", "story 4", "+50%", "+20%"]
+    order = [
+        "2 open regressions",
+        "2 worse",
+        "story 8",
+        "5 times slower",
+        "story 4",
+        "+50%",
+        "+20%",
+    ]
     assert sorted(order, key=text.index) == order
 
 
@@ -105,20 +115,52 @@ def test_beyond_max_plots_only_open_changes_are_drawn(synthetic, project):
         assert sorted(p.name.split(".")[0] for p in project.folder.plots.rglob("*.png")) == names
 
 
-def test_a_new_run_rewrites_only_its_own_shard_and_outdated_files_go(synthetic, project):
-    synthetic.add(level(1, 6))
+def test_outdated_files_go_and_the_users_own_stay(synthetic, project):
+    synthetic.add(level(1, 2))
     pages(project)
-    shards = project.folder.site / "data/runs"
-    for shard in shards.iterdir():
-        shard.write_text("untouched")
-    (project.folder.site / "data/series.9.js").touch()
-    (project.folder.site / "CNAME").touch()
-    synthetic.add([1])
+    for name in ("data/series.9.js", "CNAME"):
+        (project.folder.site / name).touch()
     pages(project)
-    (rewritten,) = (text for f in shards.iterdir() if (text := f.read_text()) != "untouched")
-    assert synthetic.runs[-1] in rewritten
     assert not (project.folder.site / "data/series.9.js").exists()
     assert (project.folder.site / "CNAME").exists()
+
+
+def headline(project):
+    pages(project)
+    return re.search("<h1>(.*)</h1>", project.folder.front_page.read_text())[1]
+
+
+def test_a_broken_build_is_one_failure_until_it_is_acknowledged(scripted, project, cli):
+    entries = [costing(name) for name in "abc"]
+    scripted.add([1, 1, 1, 1]).configure(benchmarks=entries).measure(0, 1, 2, 3)
+    scripted.add(["broken"]).configure(benchmarks=[*entries, costing("new")]).measure(4)
+    assert headline(project) == "1 failure"
+    text = pages(project)["index.html"].text
+    assert "The build fails , which stops 3 cases" in text
+    cli("ack", re.search(r"perftrail ack (\w+)", text)[1])
+    assert headline(project) == "No open regression"
+
+
+def test_a_benchmark_that_never_worked_is_a_failure_unless_it_is_muted(scripted, project, cli):
+    entries = [costing(), entry("exit 3", "bad", matrix={"n": [1, 2]})]
+    scripted.add([1] * 4).configure(benchmarks=entries).measure(0, 1, 2, 3)
+    assert headline(project) == "1 failure"
+    cli("ack", "bad", "--mute")
+    assert headline(project) == "No open regression"
+
+
+def test_a_card_has_the_cost_today_and_the_next_action(scripted, project):
+    scripted.add([1] * 5 + [200] * 4 + [148] * 4).measure(0, 1, 2, 3, *range(6, 13))
+    text = pages(project)["index.html"].text
+    assert "148 times slower 1.00 s → 148 s today" in text
+    assert f"perftrail bisect {scripted.commits[3][:12]} {scripted.commits[6][:12]}" in text
+
+
+def test_long_names_keep_the_part_in_which_they_differ():
+    names = [f"suite/{'a' * 150}{middle}{'b' * 150} [n={n}]" for middle in "XY" for n in (1, 2)]
+    shortened = list(map(ShortNames(names[::2]), names[::2]))
+    assert ["X" in shortened[0], "Y" in shortened[1], len(shortened[0]) < 120] == [True] * 3
+    assert ShortNames(names)(names[1]).endswith("b [n=2]")
 
 
 def test_templates_can_be_overridden_and_the_site_survives_a_faulty_one(synthetic, project, cli):

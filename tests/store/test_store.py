@@ -9,7 +9,7 @@ import pytest
 
 from perftrail.model.errors import UserError
 from perftrail.site.derive import derive_all
-from perftrail.store.history.write import derived_files, is_current
+from perftrail.store.history.write import derived_files, outdated_files
 from perftrail.store.index import read_index
 from perftrail.system.invocation import Invocation
 from tests.driver import run_jobs
@@ -44,7 +44,7 @@ def test_a_damaged_report_is_named_and_left_while_the_rest_loads(project, repo):
     index = read_index(project.folder)
     assert [run.run_id for run in index.runs] == [second.run_id]
     assert str(damaged) in index.damaged[0]
-    assert len(project.write_history().damaged) == 1
+    assert len(project.write_history().index.damaged) == 1
     assert damaged.exists()
 
 
@@ -57,21 +57,21 @@ def test_a_report_of_a_newer_format_is_refused_by_name(project):
 
 def test_a_damaged_index_is_rebuilt(project):
     project.one_run("true")
-    expected = read_index(project.folder)
-    (cache,) = project.folder.work.glob("store-index*")
-    assert read_index(project.folder) == expected
-    cache.write_text("[{]")
-    assert read_index(project.folder) == expected
+    read_index(project.folder)
+    (cache,) = project.folder.store_cache.glob("*.parquet")
+    whole = cache.read_bytes()
+    for damaged in (b"", whole[:-100], whole.replace(b"bench", b"bunch")):
+        cache.write_bytes(damaged)
+        assert [run.key.benchmark for run in read_index(project.folder).runs] == ["bench"]
+        assert cache.read_bytes() == whole
 
 
 def test_what_is_derived_goes_out_of_date_with_the_store_or_its_commits(project, repo, no_plots):
     def current():
-        plan = project.plan()
-        return is_current(project.folder, plan.name, plan.index, plan.context)
+        return not outdated_files(project.plan().history, project.folder)
 
     def derive():
-        plan = project.plan()
-        derive_all(project.folder, plan.name, plan.context)
+        derive_all(project.plan().history, project.folder)
 
     def delete_a_plot():
         next(project.folder.plots.rglob("*.png")).unlink()

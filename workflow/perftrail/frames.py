@@ -2,30 +2,37 @@
 
 import json
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from perftrail.config import DEFAULT_FILE, load_config
 from perftrail.config.continuations import continuations
 from perftrail.model.changes import Change
 from perftrail.model.errors import UserError
 from perftrail.model.folder import Folder
-from perftrail.model.names import params_json, start_time_of
+from perftrail.model.names import params_json
 from perftrail.model.report import Report
+from perftrail.store.cache import STATUSES
 from perftrail.store.commit_files import TELEMETRY_COLUMNS, telemetry_rows
-from perftrail.store.history.continued import renamed
-from perftrail.store.history.runs import load_runs, series_name, series_params
-from perftrail.store.history.table import COLUMNS, results_in_history
-from perftrail.store.read import listing
+from perftrail.store.history.layouts import Layout, RunPart, lay_out, rows_of
+from perftrail.store.history.table import COLUMNS
+from perftrail.store.index import read_index
+from perftrail.store.read import load_report
+from perftrail.store.summary import results_in_history
 
 _Place = str | PathLike[str]
 
-_OF_RESULT = COLUMNS[COLUMNS.index("machine") : COLUMNS.index("hardware")]
+_OF_RUN = [
+    *("commit", "commit_time", "subject", "author", "branch", "machine", "variant", "hardware"),
+    *("purpose", "run_id", "measured_at"),
+]
+_OF_SERIES = ["benchmark", "params", "metric", "unit", "better"]
 _STATISTICS = ["n", "min", "max", "mean", "stddev"]
 _OF_COMMIT = ["subject", "author", "order"]
 _TYPES = {
@@ -41,13 +48,18 @@ def load_history(folder: _Place = ".", *, comparisons: bool = False) -> pd.DataF
 
     The runs that investigations made are left out, unless `comparisons` is true.
     """
-    return _finish(_results(_Runs(folder), comparisons)[[*COLUMNS, *_OF_COMMIT]])
+    runs = _Runs(folder)
+    return _finish(runs.results(runs.chosen(comparisons))[[*COLUMNS, *_OF_COMMIT]])
 
 
 def load_samples(folder: _Place = ".", *, comparisons: bool = False) -> pd.DataFrame:
     """Return a row for each sample. `sample` counts those of one result from 0."""
-    results = _results(_Runs(folder), comparisons)
-    samples = results.assign(value=results["samples"]).explode("value").dropna(subset="value")
+    runs, observed = _Runs(folder), list[tuple[float, ...]]()
+    for part in (chosen := runs.chosen(comparisons)).values():
+        results = list(results_in_history(runs.report(part)))
+        observed += (results[offset].observations for offset in part.layout.offsets)
+    table = runs.results(chosen).assign(value=pd.Series(observed, dtype=object))
+    samples = table.explode("value").dropna(subset="value")
     samples["sample"] = samples.groupby(level=0).cumcount()
     columns = [name for name in COLUMNS if name not in _STATISTICS]
     columns.insert(columns.index("value"), "sample")
@@ -59,11 +71,12 @@ def load_telemetry(folder: _Place = ".", *, comparisons: bool = False) -> pd.Dat
     runs = _Runs(folder)
     rows = (
         (at, *row)
-        for at, report in runs.chosen(comparisons)
-        if report.telemetry
-        for row in telemetry_rows(asdict(report))
+        for at, part in runs.chosen(comparisons).items()
+        if part.run.traits.has_telemetry
+        for row in telemetry_rows(asdict(replace(runs.report(part), case=part.layout.case)))
     )
-    table = runs.joined_with(rows, TELEMETRY_COLUMNS)
+    table = pd.DataFrame(rows, columns=["run", *TELEMETRY_COLUMNS]).astype({"run": "int64"})
+    table = table.drop(columns=_OF_RUN, errors="ignore").join(runs.table, on="run")
     return _finish(table[["commit", "commit_time", "branch", *TELEMETRY_COLUMNS[1:], *_OF_COMMIT]])
 
 
@@ -92,48 +105,48 @@ class _Runs:
         if not (folder.runs.is_dir() or (folder.root / DEFAULT_FILE).exists()):
             problem = f"{folder.root} has neither results/runs nor {DEFAULT_FILE}."
             raise UserError(f"{problem} Give the working folder, which holds both.")
-        stored, damaged = load_runs(folder, listing(folder))
-        for problem in damaged:
+        index = read_index(folder)
+        for problem in index.damaged:
             warnings.warn(f"{problem}. It is left out.", stacklevel=2)
-        rules = tuple(continuations(load_config(folder.root, measures=False)))
-        self._reports = [run.report for run in renamed(stored, rules)]
-        columns = "commit commit_time subject author branch hardware purpose run_id measured_at"
-        self.table = pd.DataFrame(map(_describe, self._reports), columns=columns.split())
-        # Without a commit, the runs of one invocation share their place.
-        places = (r.key.commit or start_time_of(r.run_id, r.measured_at) for r in self._reports)
-        self.table["order"] = pd.Series(places, dtype=object).factorize()[0]
+        self._runs = lay_out(index, tuple(continuations(load_config(folder.root, measures=False))))
+        parts = self._runs.parts
+        self.table = pd.DataFrame(map(_describe, parts), columns=_OF_RUN)
+        revisions = pd.Series([part.run.revision for part in parts], dtype=object)
+        self.table["order"] = revisions.factorize()[0]
 
-    def chosen(self, comparisons: bool) -> Iterable[tuple[int, Report]]:
-        return (
-            (at, r) for at, r in enumerate(self._reports) if comparisons or r.purpose.is_regular
+    def chosen(self, comparisons: bool) -> dict[int, RunPart]:
+        """Return the runs by their rows in `table`."""
+        numbered = enumerate(self._runs.parts)
+        return {at: part for at, part in numbered if comparisons or part.layout.purpose.is_regular}
+
+    def report(self, part: RunPart) -> Report:
+        return load_report(self.folder.runs / part.run.listed.path)
+
+    def results(self, chosen: dict[int, RunPart]) -> pd.DataFrame:
+        """No report is read. What many rows have in common is made once, and then repeated."""
+        layouts = [part.layout for part in chosen.values()]
+        names, rows = list[tuple[str, ...]](), dict[Layout, NDArray[np.intp]]()
+        for layout in dict.fromkeys(layouts):
+            rows[layout] = len(names) + np.arange(len(layout.results))
+            named = zip(layout.series, layout.results, strict=True)
+            names += ((*series, result.unit, str(result.better)) for series, result in named)
+        sizes = np.array([len(layout.results) for layout in layouts], np.intp)
+        name_rows = np.concatenate([np.zeros(0, np.intp), *map(rows.__getitem__, layouts)])
+        figures = pd.DataFrame(self._runs.figures[rows_of(list(chosen.values()))])
+        figures["status"] = pd.Series(map(str, STATUSES)).take(figures["status"].to_numpy()).array
+        tables = (
+            self.table.take(np.repeat(np.array(list(chosen), np.intp), sizes)),
+            pd.DataFrame(names, columns=_OF_SERIES).take(name_rows),
+            figures,
         )
-
-    def joined_with(self, rows: Iterable[Sequence[Any]], columns: Sequence[str]) -> pd.DataFrame:
-        """Each row starts with the number of its run, whose columns it gets."""
-        table = pd.DataFrame(rows, columns=["run", *columns]).astype({"run": "int64"})
-        return table.drop(columns=self.table.columns, errors="ignore").join(self.table, on="run")
+        return pd.concat([table.reset_index(drop=True) for table in tables], axis="columns")
 
 
-def _describe(report: Report) -> tuple[Any, ...]:
-    commit = report.commit
+def _describe(part: RunPart) -> tuple[Any, ...]:
+    (run, layout, *_), commit = part, part.run.commit
     of_commit = (commit.hash, commit.time, commit.subject, commit.author) if commit else (None,) * 4
-    of_run = report.system.hardware, str(report.purpose), report.run_id, report.measured_at
-    return *of_commit, report.branch, *of_run
-
-
-def _results(runs: _Runs, comparisons: bool) -> pd.DataFrame:
-    rows = (
-        (
-            *(at, report.machine, report.variant, series_name(report, result)),
-            *(params_json(series_params(report, result)), result.metric, result.unit),
-            *(str(result.better), str(result.status), result.value, result.n),
-            *(result.stats.min, result.stats.max, result.stats.mean, result.stats.stddev),
-            result.observations,
-        )
-        for at, report in runs.chosen(comparisons)
-        for result in results_in_history(report)
-    )
-    return runs.joined_with(rows, (*_OF_RESULT, "samples"))
+    where = run.traits.branch, layout.machine, layout.variant, run.traits.hardware
+    return *of_commit, *where, str(layout.purpose), run.run_id, run.measured_at
 
 
 def _finish(table: pd.DataFrame) -> pd.DataFrame:
@@ -144,6 +157,8 @@ def _finish(table: pd.DataFrame) -> pd.DataFrame:
         table[name] = pd.to_datetime(table[name], utc=True)
     texts = table["params"].unique()
     params = pd.DataFrame(map(_hashable_params, texts), index=texts).convert_dtypes()
+    # With Arrow's strings, `(a == 1) & (b == "x")` would raise an error if a row lacks `b`.
+    params = params.astype(dict.fromkeys(params.select_dtypes("string"), "string[python]"))
     params.columns = [f"param.{name}" if name in table else name for name in params]
     return table.join(params, on="params") if len(params.columns) else table
 

@@ -12,7 +12,7 @@ rule write_history:
         image=pipeline.workflow_image_ready,
     output:
         table=report("results/history.csv", category="History"),
-        series=temp("work/series.pickle"),
+        series=temp("work/series.parquet"),
     log:
         "work/logs/write_history.log",
     localrule: True

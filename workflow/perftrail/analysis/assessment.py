@@ -6,13 +6,15 @@ and the user's decisions. Last, each regression is compared with its reference t
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
+
+import numpy as np
 
 from perftrail.analysis.brackets import Brackets
 from perftrail.analysis.changes import ChangeFactory, current_ends
 from perftrail.analysis.confirmation import apply_comparisons
 from perftrail.analysis.failures import fail_zero_times, find_failures
-from perftrail.analysis.hardware import Consensus, by_hardware
+from perftrail.analysis.hardware import Consensus, HardwareSeries, by_hardware
 from perftrail.analysis.identity import KnownChanges, decide_by_culprit, decision_on, recognise
 from perftrail.analysis.leads import find_lead
 from perftrail.analysis.noise import Margin
@@ -23,7 +25,7 @@ from perftrail.analysis.thresholds import split_by_effect
 from perftrail.model.changes import Change, Kind, State
 from perftrail.model.comparison import SideStatus
 from perftrail.model.context import HistoryContext
-from perftrail.model.report import Status
+from perftrail.store.history.points import Points
 from perftrail.store.history.series import Series
 
 
@@ -43,27 +45,35 @@ class Assessor:
         self, series: Series, runs: CaseRuns, context: HistoryContext, min_effect: float
     ) -> None:
         self.series, self._runs, self._context, self._min_effect = series, runs, context, min_effect
-        self._points = fail_zero_times(series, runs.points(series))
-        self._succeeded = [p for p in self._points if p.status is Status.OK and series.is_watched]
-        self._valued = [point for point in self._succeeded if point.value is not None]
         self._factory = ChangeFactory(series, context)
-        self.per_hardware = by_hardware(self._valued, series.better, runs)
+
+    @cached_property
+    def per_hardware(self) -> list[HardwareSeries]:
+        _, _, valued = self._points()
+        return by_hardware(valued, self.series.better, self._runs)
+
+    def _points(self) -> tuple[Points, Points, Points]:
+        """Return all of them, those that have succeeded, and those of these that have a value."""
+        points = fail_zero_times(self.series, self._runs.points(self.series))
+        succeeded = points[points.is_ok & self.series.is_watched]
+        return points, succeeded, succeeded[~np.isnan(succeeded.values)]
 
     def assess(
         self, consensus: Consensus, known: KnownChanges, upto: float, *, is_live: bool
     ) -> Assessment:
         """Assess the series as it stood at the position `upto` of its branch."""
         series, factory, min_effect = self.series, self._factory, self._min_effect
+        points, succeeded, valued = self._points()
         levels = [Levels(part, consensus.believed(part)) for part in self.per_hardware]
         shifts = find_shifts(levels, upto)
         decision = partial(decision_on, runs=self._runs, decided=known.decided)
         reported, small = split_by_effect(shifts, series.better, min_effect, decision)
         current = max(filter(None, (part.current(upto) for part in levels)), default=None)
-        failures = list(find_failures(series, self._points, self._runs, upto))
+        failures = list(find_failures(series, points, self._runs, upto))
 
         changes = [*map(factory.of_failure, failures), *map(factory.of_shift, reported)]
-        changes += factory.of_new_unit(self._succeeded, upto)
-        brackets = Brackets(series, self._runs, self._valued)
+        changes += factory.of_new_unit(succeeded, upto)
+        brackets = Brackets(series, self._runs, valued)
         if changes or series.evidence:
             changes = brackets.add_to(changes)
             hidden = brackets.hidden_changes(changes, upto, factory)

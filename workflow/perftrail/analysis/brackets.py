@@ -7,6 +7,7 @@ bracket is wider. And a range that was already compared is kept, so that its res
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from statistics import median
 
 from perftrail.analysis.changes import ChangeFactory, current_ends
@@ -16,7 +17,8 @@ from perftrail.model.changes import Change, Kind, Shape, State
 from perftrail.model.compare_jobs import GAP
 from perftrail.model.comparison import Verdict
 from perftrail.model.evidence import Ends, Evidence, Span
-from perftrail.store.history.series import Point, Series
+from perftrail.store.history.points import Point, Points
+from perftrail.store.history.series import Series
 
 _WIDENING_RUNS, _LATER_RUNS = 2, 5
 
@@ -38,14 +40,17 @@ def older_commit_moved(span: Span, change: Change) -> bool:
 class Brackets:
     """Chooses the brackets of one series' changes, given the comparisons that it has had."""
 
-    def __init__(self, series: Series, runs: CaseRuns, valued_points: Sequence[Point]) -> None:
+    def __init__(self, series: Series, runs: CaseRuns, valued_points: Points) -> None:
         self._runs, self._points = runs, valued_points
         self._evidence = series.evidence or Evidence()
         self._failure_evidence = series.failure_evidence or Evidence()
-        self._indexes = {point.run.run_id: at for at, point in enumerate(valued_points)}
         spans = (o.spans[0] for o in self._evidence.range_comparisons if o.compared.occasion)
         self._checked = {span.ends: span for span in spans}
         """This has the newest comparison of each range that an investigation started from."""
+
+    @cached_property
+    def _indexes(self) -> dict[str, int]:
+        return {run.run_id: at for at, run in enumerate(self._points.runs)}
 
     def add_to(self, changes: list[Change]) -> list[Change]:
         cuts = self._cuts(changes)
@@ -65,7 +70,7 @@ class Brackets:
         """
         known = [(c.kind, c.bracket) for c in changes if c.bracket]
         cuts = self._cuts(changes)
-        by_commit = {point.run.commit_or_id: at for at, point in enumerate(self._points)}
+        by_commit = {run.commit_or_id: at for at, run in enumerate(self._points.runs)}
         for ends in self._checked:
             kind, is_measured = self._proven_kind(ends), all(commit in by_commit for commit in ends)
             if not (kind and is_measured and self._runs.commit_positions[ends[1]] <= upto):

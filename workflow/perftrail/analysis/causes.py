@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from perftrail.model.environment import differences
-from perftrail.store.history.series import HistoryRun
+from perftrail.store.history.points import HistoryRun
 
 UNRECORDED = "something unrecorded"
 _RECENT_RUNS = 5

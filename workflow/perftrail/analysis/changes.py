@@ -1,8 +1,10 @@
 """Turns shifts and failures into changes, each with its first state and its range of commits."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+
+import numpy as np
 
 from perftrail.analysis.causes import possible_causes
 from perftrail.analysis.failures import SeriesFailure
@@ -11,7 +13,8 @@ from perftrail.model.changes import Change, Kind, Shape, State
 from perftrail.model.comparison import SideStatus
 from perftrail.model.context import HistoryContext
 from perftrail.model.names import count, digest
-from perftrail.store.history.series import HistoryRun, Point, Series
+from perftrail.store.history.points import HistoryRun, Points
+from perftrail.store.history.series import Series
 
 _COINCIDENCE = "the cause may be a commit, or what came with it: "
 
@@ -59,9 +62,9 @@ class ChangeFactory:
             failure=first.status,
         )
 
-    def of_new_unit(self, points: Sequence[Point], upto: float) -> Iterator[Change]:
+    def of_new_unit(self, points: Points, upto: float) -> Iterator[Change]:
         """Only points in the newest unit have a value, so the first value marks a new unit."""
-        cut = next((at for at, point in enumerate(points) if point.value is not None), 0)
+        cut = int(np.isnan(points.values).argmin()) if points else 0
         if cut and points[0].run.place.position < points[cut].run.place.position <= upto:
             last, first = points[cut - 1 : cut + 1]
             change = self.between(last.run, first.run, Kind.REGRESSION, State.SUSPECTED)

@@ -20,7 +20,7 @@ from perftrail.analysis.levels import level_bounds
 from perftrail.analysis.modes import is_between_modes
 from perftrail.analysis.noise import BEYOND_NOISE, Scale, median
 from perftrail.model.report import Better
-from perftrail.store.history.series import HistoryRun
+from perftrail.store.history.points import HistoryRun
 
 _ENOUGH_RERUNS = 3
 """An invocation that measures this many commits again starts a level, even without a step."""

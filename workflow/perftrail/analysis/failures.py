@@ -5,12 +5,17 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
+from perftrail.analysis.change_points import streaks
 from perftrail.analysis.modes import OFTEN
 from perftrail.analysis.runs import CaseRuns
 from perftrail.model.comparison import SideStatus
 from perftrail.model.report import Status
 from perftrail.model.units import is_zero_time
-from perftrail.store.history.series import HistoryRun, Point, Series
+from perftrail.store.cache import STATUSES
+from perftrail.store.history.points import HistoryRun, Point, Points, or_none
+from perftrail.store.history.series import Series
 
 _RECENT_RUNS = 10
 _SIDE_STATUSES = {status: SideStatus(status) for status in Status}
@@ -42,43 +47,42 @@ class SeriesFailure(NamedTuple):
     has_ended: bool
 
 
-def fail_zero_times(series: Series, points: list[Point]) -> list[Point]:
+def fail_zero_times(series: Series, points: Points) -> Points:
     """Mark times of zero as failures, since they come from a broken harness.
 
     A series that often falls to zero is left alone, because a coarse timer does that.
     """
     may_be_zero = series.is_built_in or _PART_OF_A_TIME.search(series.metric)
-    lowest = min((point.value for point in points if point.value is not None), default=None)
+    lowest = float(np.fmin.reduce(points.values, initial=np.inf))
     if may_be_zero or not is_zero_time(lowest, series.unit):
         return points
-    first = next((at for at, point in enumerate(points) if (point.value or 0) > 0), len(points))
-    is_zero = [is_zero_time(point.value, series.unit) for point in points[first:]]
-    if sum(zero for zero, _ in groupby(is_zero)) > OFTEN:
+    is_zero = np.array([is_zero_time(value, series.unit) for value in or_none(points.values)])
+    is_zero &= np.logical_or.accumulate(points.values > 0)  # zeros before any time are no failure
+    if len(streaks(is_zero)) > OFTEN:
         return points
-    return points[:first] + [
-        point._replace(status=Status.FAILED) if zero else point
-        for point, zero in zip(points[first:], is_zero, strict=True)
-    ]
+    figures = points.figures.copy()
+    figures["status"][is_zero] = STATUSES.index(Status.FAILED)
+    return Points(points.columns, points.run_numbers, figures)
 
 
 def find_failures(
-    series: Series, points: list[Point], runs: CaseRuns, upto: float
+    series: Series, points: Points, runs: CaseRuns, upto: float
 ) -> Iterator[SeriesFailure]:
     """Yield each streak of failing runs, except a single run after which the series recovered.
 
     Of the built-in series only the wall time has any, so that a failed run is reported once.
     """
-    is_complete = len(points) == len(runs.runs) and all(p.status is Status.OK for p in points)
+    is_complete = len(points) == len(runs.runs) and points.is_ok.all()
     if series.is_outdated:
         return
     if is_complete or not points or (series.is_built_in and series.metric != "wall_time"):
         return
-    outcomes = (o for o in _outcomes(points, runs) if o.run.place.position <= upto)
-    streaks = [list(group) for _, group in groupby(outcomes, lambda o: o.status is SideStatus.OK)]
-    for at, streak in enumerate(streaks[1:], start=1):
-        has_ended = at + 1 < len(streaks)
+    outcomes = (o for o in _outcomes(list(points), runs) if o.run.place.position <= upto)
+    groups = [list(group) for _, group in groupby(outcomes, lambda o: o.status is SideStatus.OK)]
+    for at, streak in enumerate(groups[1:], start=1):
+        has_ended = at + 1 < len(groups)
         if streak[0].status is not SideStatus.OK and (len(streak) > 1 or not has_ended):
-            yield SeriesFailure(streaks[at - 1], streak, has_ended)
+            yield SeriesFailure(groups[at - 1], streak, has_ended)
 
 
 def _outcomes(points: Sequence[Point], runs: CaseRuns) -> Iterator[SeriesOutcome]:

@@ -10,7 +10,7 @@ from perftrail.analysis.dates import DateStep, Timeline
 from perftrail.analysis.noise import Scale, median
 from perftrail.analysis.runs import CaseRuns
 from perftrail.model.report import Better
-from perftrail.store.history.series import Point
+from perftrail.store.history.points import Points
 
 _MANY_SERIES, _MIN_AGREEING_SHARE = 10, 0.1
 _SAME_DATE_RUNS = 3
@@ -20,11 +20,12 @@ _SAME_DATE_RUNS = 3
 class HardwareSeries:
     """The runs of a series on one kind of hardware, which has its own noise and levels."""
 
-    def __init__(self, points: Sequence[Point], better: Better, case_runs: CaseRuns) -> None:
-        self.runs, self.better = [point.run for point in points], better
-        shares = [p.stddev / abs(p.value) for p in points[-8:] if p.stddev and p.value]
+    def __init__(self, points: Points, better: Better, case_runs: CaseRuns) -> None:
+        self.runs, self.better = points.runs, better
+        newest = points.figures[["stddev", "value"]][-8:].tolist()
+        shares = [stddev / abs(value) for stddev, value in newest if stddev > 0 and value]
         self.spread = median(np.array(shares)) if shares else 0
-        self.scale = Scale([point.value or 0 for point in points], self.spread)
+        self.scale = Scale(points.values.copy(), self.spread)
         is_late = case_runs.has_late_runs
         self.date_steps = Timeline(self.runs, self.scale, better).find_steps() if is_late else []
 
@@ -32,14 +33,14 @@ class HardwareSeries:
         return self.runs[step.after[0]].place.started
 
 
-def by_hardware(points: Sequence[Point], better: Better, runs: CaseRuns) -> list[HardwareSeries]:
+def by_hardware(points: Points, better: Better, runs: CaseRuns) -> list[HardwareSeries]:
     """The oldest hardware comes first. Runs that name no hardware join the next run that does."""
-    groups: dict[str, list[Point]] = {}
-    name = next((point.run.hardware for point in reversed(points) if point.run.hardware), "")
-    for point in reversed(points):
-        name = point.run.hardware or name
-        groups.setdefault(name, []).append(point)
-    parts = (HardwareSeries(group[::-1], better, runs) for group in groups.values())
+    hardware = points.columns.hardware[points.run_numbers]
+    if len(named := np.flatnonzero(hardware)):
+        following = np.searchsorted(named, np.arange(len(points))).clip(max=len(named) - 1)
+        hardware = hardware[named[following]]
+    kinds = dict.fromkeys(hardware[::-1].tolist())
+    parts = (HardwareSeries(points[hardware == kind], better, runs) for kind in kinds)
     return sorted(parts, key=lambda part: part.runs[0].place[:2])
 
 

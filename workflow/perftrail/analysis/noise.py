@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from perftrail.model.comparison import Verdict
 from perftrail.model.report import Better
-from perftrail.store.history.series import Point
+from perftrail.store.history.points import Points
 
 Floats = NDArray[np.float64]
 
@@ -150,17 +150,18 @@ class Scale:
 
 
 def margin_of(
-    points: Sequence[Point], before: int = 1, after: int = 1, min_share: float = 0
+    points: Points, before: int = 1, after: int = 1, min_share: float = 0
 ) -> Margin | None:
     """Return the margin between levels of `before` and `after` runs, at least the share `least`.
 
     Only the newest hardware counts. With few runs their samples are used, and None means that
     those are too few as well.
     """
-    valued = [point for point in points[-_RUNS_FOR_A_MARGIN:] if point.value is not None]
-    recent = [point for point in valued if point.run.hardware == valued[-1].run.hardware]
+    valued = (newest := points[-_RUNS_FOR_A_MARGIN:])[~np.isnan(newest.values)]
+    hardware = points.columns.hardware[valued.run_numbers]
+    recent = valued[hardware == hardware[-1:]]
     if len(recent) >= ENOUGH_RUNS:
-        return Scale([point.value or 0 for point in recent]).margin(before, after, min_share)
+        return Scale(recent.values).margin(before, after, min_share)
     if not recent or any(point.n < ENOUGH_SAMPLES or point.stddev is None for point in recent):
         return None
     return Margin(min_share, BEYOND_NOISE * max((p.stddev or 0) / math.sqrt(p.n) for p in recent))

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+import msgspec
 
 from perftrail.model.changes import Change, Kind, State, by_finding, explanation_of, most_precise
 from perftrail.model.comparison import SideStatus
@@ -15,8 +15,8 @@ _MAX_FINDINGS, _MAX_CHANGES_EACH, _MAX_SETTLED = 10, 8, 15
 
 def read_changes(file: Path) -> list[Change]:
     try:
-        return TypeAdapter(list[Change]).validate_json(file.read_bytes())
-    except (OSError, ValidationError):
+        return msgspec.json.decode(file.read_bytes(), type=list[Change])
+    except (OSError, ValueError):
         return []
 
 

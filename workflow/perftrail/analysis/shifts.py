@@ -23,7 +23,7 @@ from perftrail.analysis.modes import is_between_modes
 from perftrail.analysis.noise import BEYOND_NOISE, CLEAR_SIZE, Margin, Scale, median
 from perftrail.model.changes import Shape
 from perftrail.model.names import count
-from perftrail.store.history.series import HistoryRun
+from perftrail.store.history.points import HistoryRun
 
 _SAME_COMMIT = "the commit is the same"
 

@@ -19,6 +19,7 @@ from perftrail.model.destinations import Archive, Webhook
 from perftrail.model.errors import EXIT_WORK_LEFT, UserError, suggest, warn
 from perftrail.model.folder import Folder
 from perftrail.model.names import printable
+from perftrail.model.report import watched_among
 from perftrail.pipeline.folder_lock import MAKE_IT_WRITABLE
 from perftrail.pipeline.internals.command_line import (
     parse_snakemake_args,
@@ -173,11 +174,11 @@ def _counter_warnings(config: Config, containers: bool) -> Iterator[str]:
 def _guessed_directions(plan: Plan, folder: Folder) -> Iterator[str]:
     """Warn where it was guessed whether higher or lower is better, in each case's last run."""
     by_date = sorted(plan.index.newest.values(), key=lambda run: run.measured_at)
-    last = {run.key.without_commit: run.listed for run in by_date if not run.failed}
+    last = {run.key.without_commit: run.listed for run in by_date if not run.traits.has_failed}
     guessed: dict[str, dict[str, None]] = {}
     for case in (case for case in plan.gate_request.cases if case.key(None).without_commit in last):
-        for _, report in load_runs(folder, [last[case.key(None).without_commit]]).runs:
-            for result in report.watched_by(case.watch):
+        for _, report in load_runs(folder, [last[case.key(None).without_commit]]):
+            for result in watched_among(report.results, case.watch, report.case.counters):
                 if result.directed(case.hints.better).better_is_guess:
                     name = result.name if result.metric == "value" else result.metric
                     guessed.setdefault(case.benchmark, {})[f"{name} ({result.better})"] = None

@@ -2,7 +2,7 @@
 
 import argparse
 
-from perftrail.analysis.gate.judge import judge
+from perftrail.analysis.gate.cached import verdict_on
 from perftrail.analysis.gate.render import FORMATS
 from perftrail.cli.options import add_configuration, open_folder
 from perftrail.cli.view import current_plan, request_for
@@ -21,6 +21,6 @@ def execute(arguments: argparse.Namespace) -> int:
     gate_request = plan.gate_request
     if arguments.commit:
         gate_request = request_for(arguments.commit, "--commit", plan, config, folder)
-    result = judge(gate_request, plan.context, folder)
+    result = verdict_on(plan.history, gate_request, folder)
     print(FORMATS[arguments.format](result))
     return result.exit_code

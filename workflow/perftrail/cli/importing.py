@@ -2,7 +2,8 @@
 
 import argparse
 import re
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +27,7 @@ from perftrail.store.importing import reports, sources
 from perftrail.store.importing.run import ForeignRun, parse_time
 from perftrail.store.importing.store import store_all
 from perftrail.store.index import read_index
+from perftrail.system.memory import without_garbage_collection
 
 _NAMES = ("benchmark", "machine", "variant")
 
@@ -43,34 +45,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_configuration(parser)
 
 
+@without_garbage_collection()
 def execute(arguments: argparse.Namespace) -> int:
+    """The runs pass through one at a time, since a history may not fit in the memory."""
     config, folder = open_folder(arguments, measures=False)
-    runs = [run for path in arguments.paths for run in _read(path, arguments, config)]
+    runs: Iterator[ForeignRun] = (r for p in arguments.paths for r in _read(p, arguments, config))
     for key in _NAMES:
         if (name := getattr(arguments, key)) is not None and printable(name).strip() != name:
             raise UserError(f"--{key} must be a name on one line.")
-        runs = reports.rename(runs, key, name or None)
+        runs = reports.rename(runs, key, name) if name else runs
     destination, commit = _destination(config, folder, arguments.commit)
-    runs = [replace(run, commit=commit) if run.raw else run for run in runs]
-    converted = [(run, reports.as_report(run, destination)) for run in runs]
+    runs, tally = (replace(run, commit=commit) if run.raw else run for run in runs), _Tally()
+
+    def new_runs() -> Iterator[tuple[ForeignRun, Report]]:
+        converted = ((run, reports.as_report(run, destination)) for run in map(tally.found, runs))
+        for run, report in reports.not_yet_stored(converted, read_index(folder), folder):
+            yield run, tally.new(report)
+
     if arguments.dry_run:
-        new = list(reports.not_yet_stored(converted, read_index(folder), folder))
-        _print_summary("Would import", [report for _, report in new], len(converted))
+        deque(new_runs(), maxlen=0)
+        print(*tally.summary("Would import"), sep="\n")
         return 0
     with lock_folder(folder):
-        new = list(reports.not_yet_stored(converted, read_index(folder), folder))
         try:
-            store_all(new, ", ".join(path.resolve().name for path in arguments.paths[:3]), folder)
+            store_all(new_runs(), ", ".join(p.resolve().name for p in arguments.paths[:3]), folder)
         except OSError as error:
             raise UserError(f"nothing was imported: {error}.") from None
-        _print_summary("Imported", [report for _, report in new], len(converted))
-        plan = plan_without_runs(config, folder)
-        derive_all(folder, plan.name, plan.context)
+        print(*tally.summary("Imported"), sep="\n", flush=True)
+        derive_all(plan_without_runs(config, folder).history, folder)
     print(f"History: {folder.history}\nSite: {folder.front_page}")
     return 0
 
 
-def _read(path: Path, arguments: argparse.Namespace, config: Config) -> list[ForeignRun]:
+def _read(path: Path, arguments: argparse.Namespace, config: Config) -> Iterator[ForeignRun]:
     hints, format_name = hints_of(arguments), arguments.format
     for entry in (entry for entry in config.benchmarks if entry.name == arguments.benchmark):
         # The entry's own settings apply where the options are silent.
@@ -81,10 +88,11 @@ def _read(path: Path, arguments: argparse.Namespace, config: Config) -> list[For
     try:
         history = sources.identify(path, arguments.format, hints_of(arguments))
         if not history:
-            return [_read_one(path, format_name, hints, arguments)]
-        if given := [key for key in ("commit", "date", "param") if getattr(arguments, key)]:
+            yield _read_one(path, format_name, hints, arguments)
+        elif given := [key for key in ("commit", "date", "param") if getattr(arguments, key)]:
             raise FormatError(f"is a history ({history}), not a single output. Drop --{given[0]}.")
-        return sources.read(history, path)
+        else:
+            yield from sources.read(history, path)
     except FormatError as error:
         raise UserError(printable(f"{path}: {error} (nothing was imported)")) from None
 
@@ -138,13 +146,29 @@ def _destination(
     return replace(destination, repo=redact(config.repo), branch=branch, commits=commits), commit
 
 
-def _print_summary(verb: str, new: list[Report], total: int) -> None:
-    known = f"; the store had the other {total - len(new):,}" if len(new) < total else ""
-    results = count(sum(len(report.results) for report in new), "result")
-    print(f"{verb} {count(len(new), 'run')} with {results}{known}.")
-    places = Counter((report.case.benchmark, report.machine, report.variant) for report in new)
-    for (benchmark, machine, variant), runs in places.most_common(20):
-        place = f"benchmark {benchmark}, machine {machine}, variant {variant}"
-        print(printable(f"  {place}: {count(runs, 'run')}"))
-    if lacking := {r.commit.hash for r in new if r.commit and not r.commit.generation}:
-        print(f"Not in the repository, and so ordered by date: {count(len(lacking), 'commit')}.")
+class _Tally:
+    def __init__(self) -> None:
+        self._found, self._results = 0, 0
+        self._places, self._unknown_commits = Counter[tuple[str, str, str]](), set[str]()
+
+    def found(self, run: ForeignRun) -> ForeignRun:
+        self._found += 1
+        return run
+
+    def new(self, report: Report) -> Report:
+        self._results += len(report.results)
+        self._places[report.case.benchmark, report.machine, report.variant] += 1
+        if report.commit and not report.commit.generation:
+            self._unknown_commits.add(report.commit.hash)
+        return report
+
+    def summary(self, verb: str) -> Iterator[str]:
+        new = self._places.total()
+        known = f"; the store had the other {self._found - new:,}" if new < self._found else ""
+        yield f"{verb} {count(new, 'run')} with {count(self._results, 'result')}{known}."
+        for (benchmark, machine, variant), runs in self._places.most_common(20):
+            place = f"benchmark {benchmark}, machine {machine}, variant {variant}"
+            yield printable(f"  {place}: {count(runs, 'run')}")
+        if self._unknown_commits:
+            commits = count(len(self._unknown_commits), "commit")
+            yield f"Not in the repository, and so ordered by date: {commits}."

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from perftrail.analysis.find_changes import find_changes
+from perftrail.analysis.find_changes import current_changes
 from perftrail.analysis.render import describe_findings
 from perftrail.cli.options import add_configuration, open_folder
 from perftrail.cli.view import current_plan
@@ -17,9 +17,8 @@ from perftrail.model.site import STALE_AFTER
 from perftrail.pipeline.summary import describe_due, describe_failures
 from perftrail.plan.planner import Plan
 from perftrail.publish.sync_state import SyncState
-from perftrail.store.history.runs import load_runs
-from perftrail.store.history.series import case_histories
-from perftrail.store.history.write import is_current, read_cases
+from perftrail.store.history.runs import commit_order, load_runs
+from perftrail.store.history.write import outdated_files
 from perftrail.system import locks
 
 _LISTED = 10
@@ -53,38 +52,39 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _regressed(plan: Plan, folder: Folder) -> Iterator[str]:
-    context = plan.context
-    changes = find_changes(read_cases(folder, context), context, folder).changes
+    context, changes = plan.context, current_changes(plan.history, folder)
     return describe_findings([c for c in changes if c.open and context.branch in (None, c.branch)])
 
 
 def _failed(plan: Plan, folder: Folder) -> Iterator[str]:
     """Cases whose latest run failed are described in full. Older failures only list commits."""
-    runs = load_runs(folder, (run.listed for run in plan.index.newest.values())).runs
-    failing = {
-        case.latest.path
-        for case in case_histories(runs, plan.context)
-        if case.is_failing and case.key in plan.context.configured
-    }
-    yield from describe_failures({folder.runs / p: report for p, report in runs if p in failing})
+    failed = [run for run in plan.index.newest.values() if run.traits.has_failed]
+    configured = (
+        (case for case in plan.history.cases if case.key in plan.context.configured)
+        if failed
+        else ()
+    )
+    failing = {case.latest.part.run.listed for case in configured if case.is_failing}
+    yield from describe_failures({folder.runs / p: r for p, r in load_runs(folder, failing)})
     older: dict[str, dict[str, None]] = {}
-    for path, report in runs:
-        if report.has_failed and report.commit and path not in failing:
-            what = "the build" if report.status is Status.BUILD_FAILED else report.case.benchmark
-            older.setdefault(what, {})[report.commit.short] = None
+    for run in (failed[at] for at in commit_order(failed)):
+        if run.commit and run.listed not in failing:
+            is_build = run.traits.status is Status.BUILD_FAILED
+            older.setdefault("the build" if is_build else run.key.benchmark, {})[
+                run.commit.short
+            ] = None
     for what, commits in older.items():
         more = f" and {len(commits) - _LISTED:,} older" if len(commits) > _LISTED else ""
         yield printable(f"Earlier, {what} failed at {', '.join(list(commits)[-_LISTED:])}{more}.")
 
 
 def _stale(config: Config, plan: Plan, folder: Folder, now: datetime) -> Iterator[str]:
-    by_date = sorted(plan.index.newest.values(), key=lambda run: run.measured_at)
-    last = {run.key.machine: run.measured_at for run in by_date}
+    last = {run.placed.machine: run.measured_at for run in plan.index.regular_runs}
     for machine in config.machines:
         if machine in last and now - last[machine] > STALE_AFTER:
             days = count((now - last[machine]).days, "day")
             yield printable(f"Machine {machine} has measured nothing for {days}.")
-    if plan.index.runs and not is_current(folder, plan.name, plan.index, plan.context):
+    if plan.index.runs and outdated_files(plan.history, folder):
         yield "History, plots and site are behind the store. `perftrail report` rebuilds them."
     sync_state = SyncState(folder, plan.index.listing)
     for place in destinations(config, folder, plan.name).values() if plan.index.runs else ():

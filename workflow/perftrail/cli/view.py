@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from perftrail.analysis.find_changes import find_changes
+from perftrail.analysis.find_changes import current_changes
 from perftrail.analysis.gate.request import GateRequest
 from perftrail.commits.repository import Repository
 from perftrail.config import Config
@@ -13,7 +13,6 @@ from perftrail.model.folder import Folder
 from perftrail.plan.gate_request import request_for_commit
 from perftrail.plan.planner import Plan, make_plan, plan_without_runs
 from perftrail.store.history.series import CaseHistory
-from perftrail.store.history.write import read_cases
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,8 @@ class StoreView:
 
 def read_store(config: Config, folder: Folder) -> StoreView:
     plan = current_plan(config, folder)
-    context = plan.gate_request.context_for_commit(plan.context)
-    cases = read_cases(folder, context)
-    return StoreView(plan, cases, find_changes(cases, context, folder).changes)
+    history = plan.history.in_context(plan.gate_request.context_for_commit(plan.context))
+    return StoreView(plan, history.cases, current_changes(history, folder))
 
 
 def current_plan(config: Config, folder: Folder) -> Plan:

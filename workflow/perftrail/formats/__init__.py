@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from perftrail.formats import registry
-from perftrail.formats.figures import figure, measured, pool, without_value
+from perftrail.formats.figures import TooManyResults, figure, measured, pool, without_value
 from perftrail.formats.labels import file_label, without_stamps
 from perftrail.formats.output import Output
 from perftrail.formats.text import FormatError
@@ -12,6 +12,7 @@ from perftrail.model.jobs import Hints
 from perftrail.model.report import Result
 
 MAX_RESULTS = 100_000
+_BEGINNING = 8 * 2**20
 
 __all__ = [
     "FormatError",
@@ -31,18 +32,9 @@ def read_results(path: Path, format_name: str = "auto", hints: Hints | None = No
 
 def read_output(output: Output, format_name: str = "auto") -> tuple[str, list[Result]]:
     """Return the name of the format, and one result for each series."""
-    name = format_name
-    try:
-        if name == "auto":
-            name = "regex" if output.hints.pattern else _recognise(output)
-        results = pool(registry.load(name).read(output))
-    except FormatError:
-        raise
-    except Exception as error:  # A bug in a reader, ours or a plugin's, must fail only this case.
-        raise FormatError(f"the reader for {name} broke on it: {error!r}") from error
-    if len(results) > MAX_RESULTS:
-        remedy = f"Split it into cases of {MAX_RESULTS:,}."
-        raise FormatError(f"holds {len(results):,} results. {remedy}")
+    if len(output.text) > 2 * _BEGINNING:
+        _refuse_by_beginning(output, format_name)
+    name, results = _read(output, format_name)
     if not results:
         raise FormatError(f"holds no results in the format {name}. {registry.load(name).HINT}")
     if output.path and output.hints.glob_depth and name in registry.NAMED_BY_FILE:
@@ -50,6 +42,27 @@ def read_output(output: Output, format_name: str = "auto") -> tuple[str, list[Re
         label = "/".join(filter(None, [*map(without_stamps, folders), file_label(file)]))
         results = [replace(one, params=one.params | {"file": label}) for one in results]
     return name, [result.directed(output.hints.better) for result in results]
+
+
+def _refuse_by_beginning(output: Output, format_name: str) -> None:
+    """Parsing millions of small results would fill the memory before they could be counted."""
+    try:
+        _read(output.beginning(_BEGINNING), format_name)
+    except TooManyResults:
+        raise
+    except FormatError:
+        return  # only the whole can tell
+
+
+def _read(output: Output, name: str) -> tuple[str, list[Result]]:
+    try:
+        if name == "auto":
+            name = "regex" if output.hints.pattern else _recognise(output)
+        return name, pool(registry.load(name).read(output), MAX_RESULTS)
+    except FormatError:
+        raise
+    except Exception as error:  # A bug in a reader, ours or a plugin's, must fail only this case.
+        raise FormatError(f"the reader for {name} broke on it: {error!r}") from error
 
 
 def _recognise(output: Output) -> str:

@@ -15,6 +15,10 @@ TIME = "time"
 """Every harness's main time gets this metric, so that a series survives a change of harness."""
 
 
+class TooManyResults(FormatError):
+    pass
+
+
 def measured(
     name: str,
     metric: str,
@@ -47,6 +51,14 @@ def figure(
         return replace(blank, status=Status.FAILED)
     known_count = int(count) if 0 < count < 2**53 else None
     return replace(blank, value=finite.pop("value"), stats=Stats(**finite), count=known_count)
+
+
+def with_median(blank: Result, value: float) -> Result:
+    """An import makes millions of these, for which `replace` would take several times as long."""
+    if not math.isfinite(value):
+        return replace(blank, status=Status.FAILED)
+    names = blank.name, blank.metric, blank.unit, blank.better, blank.status, blank.params
+    return Result(*names, value, (), Stats(None, value), None, blank.better_is_guess, blank.version)
 
 
 def without_value(
@@ -107,11 +119,15 @@ def _series_key(result: Result) -> tuple[str, str, str]:
     return result.name, params_json(result.params), result.metric
 
 
-def pool(results: Iterable[Result]) -> list[Result]:
+def pool(results: Iterable[Result], most: float = math.inf) -> list[Result]:
     """Return one result for each series, with the samples of all its occurrences."""
     groups: dict[tuple[str, str, str], list[Result]] = {}
     for result in results:
         groups.setdefault(_series_key(result), []).append(result)
+        if len(groups) > most:
+            raise TooManyResults(
+                f"holds more than {most:,} results. Split it into cases of that many."
+            )
     return [_pooled(group) if len(group) > 1 else group[0] for group in groups.values()]
 
 

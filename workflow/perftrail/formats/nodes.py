@@ -14,6 +14,7 @@ from perftrail.model.names import Params, as_scalar, as_text
 
 _DOCUMENT_START = re.compile(r"^[ \t]?(?:\{\s*(?:[\"'}]|\Z)|\[\s*(?:[\[{\]]|\Z))", re.MULTILINE)
 _AFTER_DOCUMENT = re.compile(r"[ \t,;]*(?=[\[{])|[ \t;]*$", re.MULTILINE)
+_STRING, _CLOSERS = re.compile(r'"(?:\\.|[^"\\\n])*+"'), {"{": "}", "[": "]"}
 # What printf, Python and Go write for numbers that JSON lacks. Strings are matched to skip them.
 _NOT_FINITE = re.compile(
     r'"(?:\\.|[^"\\\n])*+"?|([-+]?\b(?:nan(?:\(ind\))?|inf|infinity)(?!\w))', re.IGNORECASE
@@ -28,6 +29,17 @@ def parse_json(text: str) -> list["Node"]:
         documents = list(_documents(_NOT_FINITE.sub(_as_nan, text)))
     place = "" if len(documents) == 1 else "document {}"
     return [Node(data, place.format(number)) for number, data in enumerate(documents, start=1)]
+
+
+def beginning_of_json(text: str, length: int) -> str:
+    """Cut it after an object that ends within `length`, and close whatever is open there."""
+    start, closers = text[: text.rfind("}", 0, length) + 1], list[str]()
+    for bracket in re.findall(r"[][{}]", _STRING.sub("", start)):
+        if bracket in _CLOSERS:
+            closers.append(_CLOSERS[bracket])
+        elif closers:
+            closers.pop()
+    return start + "".join(reversed(closers))
 
 
 def _as_nan(match: re.Match[str]) -> str:
@@ -71,7 +83,7 @@ class Node:
         return bool(self.value)
 
     def __getitem__(self, key: str) -> "Node":
-        return Node(self._mapping().get(key), f"{self.place}.{key}".lstrip("."))
+        return Node(self.mapping().get(key), f"{self.place}.{key}".lstrip("."))
 
     def __iter__(self) -> Iterator["Node"]:
         if not isinstance(self.value, list | None):
@@ -79,7 +91,7 @@ class Node:
         return (Node(item, f"{self.place}[{at}]") for at, item in enumerate(self.value or ()))
 
     def items(self) -> Iterator[tuple[str, "Node"]]:
-        return ((_encodable(key), self[key]) for key in self._mapping())
+        return ((encodable(key), self[key]) for key in self.mapping())
 
     def has(self, *keys: str) -> bool:
         return isinstance(self.value, dict) and all(key in self.value for key in keys)
@@ -96,7 +108,7 @@ class Node:
     def text(self) -> str:
         if isinstance(self.value, list | dict):
             raise self.error("must be a string")
-        return "" if self.value is None else _encodable(as_text(self.value))
+        return "" if self.value is None else encodable(as_text(self.value))
 
     def name(self) -> str:
         if not self.text().strip():
@@ -126,12 +138,12 @@ class Node:
     def error(self, problem: str) -> FormatError:
         return FormatError(f"{self.place or 'the top level'}: {problem}")
 
-    def _mapping(self) -> dict[str, Any]:
+    def mapping(self) -> dict[str, Any]:
         if not isinstance(self.value, dict | None):
             raise self.error("must be an object")
         return self.value or {}
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """Replace half of a surrogate pair, which JSON can express but no file can hold."""
     return text if text.isascii() else text.encode(errors="replace").decode()

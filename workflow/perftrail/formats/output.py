@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from perftrail.formats.nodes import Node, parse_json
+from perftrail.formats.nodes import Node, beginning_of_json, parse_json
 from perftrail.formats.text import FormatError, decode_output
 from perftrail.model.jobs import Hints
 
@@ -44,6 +44,13 @@ class Output:
         output = cls(data, path.name, hints)
         output.path = path
         return output
+
+    def beginning(self, length: int) -> Self:
+        """Return about its first `length` characters, as an output that may be valid by itself."""
+        is_json = self.text[:length].lstrip().startswith(("{", "["))
+        lines = self.text[: self.text.rfind("\n", 0, length)]
+        text = beginning_of_json(self.text, length) if is_json else lines[:length]
+        return type(self)(text.encode(), self.file_name, self.hints)
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line with its number, without trailing space. Overlong lines come as empty."""

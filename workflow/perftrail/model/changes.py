@@ -9,7 +9,7 @@ from perftrail.model.comparison import SideStatus, Verdict
 from perftrail.model.explanation import OwnTime
 from perftrail.model.names import Params, label, machine_and_variant, params_json
 from perftrail.model.report import Better
-from perftrail.model.units import format_value
+from perftrail.model.units import format_size, format_value
 
 
 class Kind(StrEnum):
@@ -149,6 +149,22 @@ class Change:
         """Whether its only candidate was measured to differ from its parent."""
         moved = (pair for pair in self.evidence if pair.verdict in (Verdict.WORSE, Verdict.BETTER))
         return any((pair.after_commit,) == self.candidates for pair in moved)
+
+    @property
+    def only_commit(self) -> str | None:
+        return self.culprit or (self.candidates[0] if len(self.candidates) == 1 else None)
+
+    @property
+    def size_today(self) -> str:
+        """What it still costs, or else its size, as a text such as `148 times slower`."""
+        if self.after is None or self.before is None:
+            return "fails" if self.after is None else "new unit"
+        if not self.before:
+            return "from zero"
+        ratio = (self.after if self.now is None else self.now) / self.before
+        return format_size(
+            ratio, self.before, self.unit, is_lower_better=self.better is Better.LOWER
+        )
 
     @property
     def culprit_ends(self) -> tuple[str, str] | None:

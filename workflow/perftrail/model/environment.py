@@ -1,6 +1,5 @@
 """The conditions of a run, which can move a result without any commit being to blame."""
 
-from functools import cache
 from typing import NamedTuple
 
 from perftrail.model.names import digest
@@ -35,27 +34,19 @@ def environment_of(report: Report) -> Environment:
     limits = sorted({gpu.power_limit for gpu in system.gpus if gpu.power_limit})
     inputs = {name: given.sha256 for name, given in report.inputs.items()}
     is_measured = bool(report.case.definition)
-    return _interned(
-        Environment(
-            gpu_driver=system.gpu_driver or "",
-            gpu_power_limit=", ".join(f"{watts:g} W" for watts in limits),
-            kernel=system.kernel,
-            operating_system=system.os,
-            cpu_governor=system.governor or "",
-            compilers=f"#{digest(system.compilers)}" if system.compilers and not images else "",
-            image=f"#{digest(images)}" if is_measured else "",
-            suite_revision=report.suite.commit[:8] if report.suite else "",
-            benchmark_definition=f"#{report.case.definition}" if is_measured else "",
-            build_definition=f"#{build.definition}" if build and build.definition else "",
-            inputs=f"#{digest(inputs)}" if inputs else "",
-        )
+    return Environment(
+        gpu_driver=system.gpu_driver or "",
+        gpu_power_limit=", ".join(f"{watts:g} W" for watts in limits),
+        kernel=system.kernel,
+        operating_system=system.os,
+        cpu_governor=system.governor or "",
+        compilers=f"#{digest(system.compilers)}" if system.compilers and not images else "",
+        image=f"#{digest(images)}" if is_measured else "",
+        suite_revision=report.suite.commit[:8] if report.suite else "",
+        benchmark_definition=f"#{report.case.definition}" if is_measured else "",
+        build_definition=f"#{build.definition}" if build and build.definition else "",
+        inputs=f"#{digest(inputs)}" if inputs else "",
     )
-
-
-@cache
-def _interned(environment: Environment) -> Environment:
-    """Return one object for equal environments, since thousands of runs share each."""
-    return environment
 
 
 def disturbances_of(report: Report) -> tuple[str, ...]:

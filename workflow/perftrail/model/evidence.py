@@ -19,7 +19,7 @@ from typing import NamedTuple
 from perftrail.model.changes import SeriesKey
 from perftrail.model.comparison import Comparison, Difference, SeriesComparison, Side, SideStatus
 from perftrail.model.explanation import Explanation
-from perftrail.model.names import params_json
+from perftrail.model.names import Params, case_id, params_json
 from perftrail.model.report import Report
 
 Ends = tuple[str, str]
@@ -163,6 +163,31 @@ class Evidence:
             yield from (replace(s, merge=merge) for s in measured or moved if s.ends != span.ends)
 
 
+class ComparedRun(NamedTuple):
+    """What evidence needs of the report of a comparison's side."""
+
+    machine: str
+    variant: str
+    benchmark: str
+    params: Params
+    comparison: Comparison
+    run_id: str
+    hardware: str
+    host: str
+    measured_at: datetime
+    duration: float
+
+    @classmethod
+    def of(cls, report: Report) -> "ComparedRun | None":
+        if not report.comparison:
+            return None
+        case, system = report.case, report.system
+        run = report.run_id, system.hardware, system.host, report.measured_at, report.duration or 0
+        return cls(
+            report.machine, report.variant, case.benchmark, case.params, report.comparison, *run
+        )
+
+
 class Explained(NamedTuple):
     comparison: Comparison
     explanation: Explanation
@@ -185,20 +210,20 @@ class CaseEvidence:
         tries = reversed(self.explained.get(ends, {}).values())
         return max(tries, key=lambda one: one.explanation.rounds > 0, default=None)
 
-    def add(self, report: Report) -> None:
-        if not (comparison := report.comparison) or comparison.id in self.comparisons:
+    def add(self, run: ComparedRun) -> None:
+        if (comparison := run.comparison).id in self.comparisons:
             return
         if explanation := comparison.explanation:
             tries = self.explained.setdefault((comparison.commits[0], comparison.commits[1]), {})
-            tries[comparison.id] = Explained(comparison, explanation, report.run_id)
+            tries[comparison.id] = Explained(comparison, explanation, run.run_id)
             return
-        self.comparisons[comparison.id], system = comparison, report.system
-        run = report.run_id, system.hardware, system.host, report.measured_at, report.duration or 0
+        self.comparisons[comparison.id] = comparison
+        where = run.run_id, run.hardware, run.host, run.measured_at, run.duration
         for series in comparison.series:
             params = params_json(series.params)
-            key = SeriesKey(report.machine, report.variant, series.benchmark, params, series.metric)
+            key = SeriesKey(run.machine, run.variant, series.benchmark, params, series.metric)
             evidence = self.of_failures if series.sought else self.of_levels
-            observation = Observation(comparison, series, *run)
+            observation = Observation(comparison, series, *where)
             evidence.setdefault(key, Evidence()).observations.append(observation)
 
 
@@ -209,8 +234,11 @@ class StoredEvidence(dict[str, CaseEvidence]):
         return CaseEvidence()
 
     def add(self, reports: Iterable[Report]) -> None:
+        self.add_runs(filter(None, map(ComparedRun.of, reports)))
+
+    def add_runs(self, runs: Iterable[ComparedRun]) -> None:
         """The run of each side holds the whole comparison, so the last of them is enough."""
-        oldest_first = sorted(reports, key=lambda report: report.measured_at)
-        unique = {(r.case_id, r.comparison.id): r for r in oldest_first if r.comparison}
-        for (case, _), report in unique.items():
-            self.setdefault(case, CaseEvidence()).add(report)
+        oldest_first = sorted(runs, key=lambda run: run.measured_at)
+        unique = {(case_id(*run[:4]), run.comparison.id): run for run in oldest_first}
+        for (case, _), run in unique.items():
+            self.setdefault(case, CaseEvidence()).add(run)

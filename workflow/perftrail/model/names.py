@@ -30,9 +30,6 @@ class RunKey(NamedTuple):
         """The machine, variant, entry and parameters, which the runs of one case share."""
         return self[1:]
 
-    def with_selection(self, selection: str) -> "RunKey":
-        return self._replace(params=self.params + selection) if selection else self
-
 
 def as_text(value: Scalar) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)

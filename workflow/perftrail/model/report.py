@@ -374,26 +374,16 @@ class Report:
         return RunKey(revision, self.machine, self.variant, self.case.benchmark, params)
 
     @property
+    def case_key(self) -> tuple[str, ...]:
+        return self.key.without_commit
+
+    @property
     def case_id(self) -> str:
         return case_id(self.machine, self.variant, self.case.benchmark, self.case.params)
 
     @property
     def watched(self) -> list[Result]:
-        return self.watched_by(self.case.watch)
-
-    def watched_by(self, globs: Sequence[str]) -> list[Result]:
-        """Return the results that match. Without any, the counters and the harness's costs count.
-
-        If the harness has none, the wall time takes their place.
-        """
-        if globs and (named := [r for r in self.results if any(map(r.matches, globs))]):
-            return named
-        costs = [result for result in self.results if result.name and result.is_a_cost]
-        costs = costs or [result for result in self.results[:1] if result.is_a_cost]
-        if not self.case.counters:
-            return costs
-        counted = (*self.case.counters, SIMULATED_METRIC)
-        return costs + [r for r in self.results if not r.name and r.metric in counted]
+        return watched_among(self.results, self.case.watch, self.case.counters)
 
     @property
     def _failed_results(self) -> list[Result]:
@@ -409,3 +399,18 @@ class Report:
         failed = list(dict.fromkeys(result.name for result in self._failed_results if result.name))
         listed = ", ".join(failed[:5]) + (f" and {len(failed) - 5} more" if len(failed) > 5 else "")
         return "; ".join(filter(None, (self.reason, listed and f"no valid result for {listed}")))
+
+
+def watched_among(
+    results: Sequence[Result], globs: Sequence[str], counters: Sequence[str]
+) -> list[Result]:
+    """Return the results that match. Without any, the counters and the harness's costs count.
+
+    If the harness has none, the wall time takes their place.
+    """
+    if globs and (named := [result for result in results if any(map(result.matches, globs))]):
+        return named
+    costs = [result for result in results if result.name and result.is_a_cost]
+    costs = costs or [result for result in results[:1] if result.is_a_cost]
+    counted = (*counters, SIMULATED_METRIC) if counters else ()
+    return costs + [result for result in results if not result.name and result.metric in counted]

@@ -99,3 +99,25 @@ def format_value(value: float, unit: str) -> str:
     number = value / size
     text = f"{number:,.0f}" if abs(number) >= 99.95 or number == 0 else f"{number:#.3g}"
     return f"{text} {shown}".strip()
+
+
+def format_percent(ratio: float, before: float | None = None) -> str:
+    """Format a ratio as a change in percent. A rise has a plus sign, even from below zero."""
+    change = 100 * (1 - ratio if (before or 0) < 0 else ratio - 1)
+    digits = 2 if 0.005 <= abs(change) < 0.095 else 1
+    return f"{change:+,.0f}%" if abs(change) >= 9.95 else f"{change:+,.{digits}f}%"
+
+
+def format_size(ratio: float, before: float, unit: str, *, is_lower_better: bool) -> str:
+    """Return a text such as `+25%`, or from a doubling or halving on `148 times slower`."""
+    factor = float(f"{max(ratio, 1 / ratio):.3g}") if ratio > 0 and before > 0 else 0
+    if factor < 2:
+        return format_percent(ratio, before)
+    word = "higher" if ratio > 1 else "lower"
+    if is_speed(unit) and is_lower_better == (unit == "s"):
+        word = "slower" if (ratio > 1) == is_lower_better else "faster"
+    return f"{format_factor(factor)} {word}"
+
+
+def format_factor(factor: float) -> str:
+    return f"{float(f'{factor:.3g}'):,.15g} times"

@@ -46,7 +46,7 @@ class CommitTargets:
     def add(self, revision: str, commit: Commit | None = None, name: str = "") -> str:
         """Return the folder's name, which by default has 12 digits."""
         name = name or revision[:12]
-        stored = tuple(run.listed.path for run in self.index.by_revision.get(revision, ()))
+        stored = tuple(run.listed.path for run in self.index.by_commit_or_day.get(revision, ()))
         self.jobs.setdefault(name, CommitFiles(name, revision, commit, stored, self._cases))
         return name
 
@@ -61,7 +61,9 @@ class CommitTargets:
         if not re.fullmatch(r"[0-9a-f]{7,64}", prefix):
             raise ConfigError(key, f"'{name}' is not a commit hash. Give 7 or more of its digits.")
         commits = repository.graph.commits if repository else {}
-        fitting = {one for one in (*commits, *self.index.by_revision) if one.startswith(prefix)}
+        fitting = {
+            one for one in (*commits, *self.index.by_commit_or_day) if one.startswith(prefix)
+        }
         # An import may have given only the first digits of a hash.
         fitting -= {one for one in fitting for other in fitting - {one} if other.startswith(one)}
         if len(fitting) > 1:
@@ -77,22 +79,25 @@ class CommitTargets:
 
     def is_current(self, name: str, file: str) -> bool:
         job = self.jobs[name]
-        runs = self.index.by_revision.get(job.revision, ())
+        runs = self.index.by_commit_or_day.get(job.revision, ())
         measured = {run.key.without_commit for run in runs if run.purpose.is_regular}
         stamp = Stamp(self._folder, self._folder.commits / name / file)
         return name not in self._changed and stamp.matches(job.fingerprint(job.stored, measured))
 
     def stored_reports(self, name: str) -> list[str]:
         """Snakemake fails a job whose input is from the future, as a copied run may be."""
-        runs = self.index.by_revision.get(self.revision(name), ())
+        runs = self.index.by_commit_or_day.get(self.revision(name), ())
         listed = (run.listed for run in runs if run.listed.modified / 1e9 < self._now.timestamp())
         return [f"results/runs/{run.path}/{REPORT}" for run in listed]
 
     def newest_measured(self) -> Iterable[str]:
         """The latest invocation's commits come first, and it measured its newest one first."""
-        runs = self.index.regular_runs
-        runs.sort(key=lambda run: start_time_of(run.run_id, run.measured_at), reverse=True)
-        return dict.fromkeys(run.revision for run in runs)
+        runs = sorted(
+            self.index.regular_runs,
+            key=lambda r: start_time_of(r.run_id, r.measured_at),
+            reverse=True,
+        )
+        return dict.fromkeys(run.commit_or_day for run in runs)
 
     def has_files(self, revision: str) -> bool:
         return all(Path(path_of(revision[:12], file)).exists() for file in FILES)
@@ -100,7 +105,7 @@ class CommitTargets:
     def emptied(self) -> Iterator[str]:
         """A full disk or a crash can leave a file empty."""
         existing = {path.name for path in self._folder.commits.glob("*")}
-        for revision in self.index.by_revision:
+        for revision in self.index.by_commit_or_day:
             name = revision[:12]
             if name in existing and 0 in (size_of(path_of(name, file)) for file in FILES):
                 yield revision

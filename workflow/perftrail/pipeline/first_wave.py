@@ -158,8 +158,7 @@ class FirstWave:
     def outdated(self) -> list[Path]:
         if self._options.takes_files_as_they_are:
             return []
-        plan, folder = self.plan, self._folder
-        files = outdated_files(folder, plan.name, plan.index, plan.context)
+        files = outdated_files(self.plan.history, folder := self._folder)
         # An interrupted invocation has left the series behind, and they may be older than the rest.
         return [*files, folder.history] if folder.series.exists() else files
 

@@ -23,6 +23,7 @@ from perftrail.pipeline.summary import builds_summary, commits_left_out, runs_su
 from perftrail.pipeline.waves import WavePlanner
 from perftrail.plan.planner import history_context
 from perftrail.plan.sources import Sources
+from perftrail.store.history.write import History
 from perftrail.store.index import read_index
 from perftrail.system.invocation import Invocation
 
@@ -138,7 +139,8 @@ class ScheduledSession(Session):
         from perftrail.site.derive import derive_all
 
         try:
-            derive_all(self.folder, self.first.plan.name, self._context())
+            history = History(read_index(self.folder), self._context(), self.first.plan.name)
+            derive_all(history, self.folder)
             self.folder.series.unlink(missing_ok=True)
         except OSError as error:
             self.problems.append(f"The site could not be rebuilt: {error}")

@@ -15,7 +15,8 @@ from perftrail.model.report import Better, Status
 from perftrail.plan.pending import DueCommit
 from perftrail.plan.sources import Sources
 from perftrail.store.history.series import CaseHistory, Series
-from perftrail.store.history.write import read_cases
+from perftrail.store.history.write import History
+from perftrail.store.index import read_index
 
 
 class Surveyed(NamedTuple):
@@ -29,7 +30,7 @@ class Surveyed(NamedTuple):
 def survey(sources: Sources, context: HistoryContext) -> list[Surveyed]:
     assert sources.selection
     positions = {commit.hash: at for at, commit in enumerate(sources.selection.scope.selectable)}
-    histories = histories_of(read_cases(sources.folder, context), context, None)
+    histories = histories_of(History(read_index(sources.folder), context).cases, context, None)
     return [
         Surveyed(case, *pair)
         for placement in chosen_placements(sources.config)

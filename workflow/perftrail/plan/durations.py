@@ -16,7 +16,7 @@ class Durations:
         builds = {}
         for run in sorted(index.runs, key=lambda run: run.measured_at):
             if run.seconds is not None:
-                self._newest[run.key.without_commit].append(run.seconds)
+                self._newest[run.placed.case_key].append(run.seconds)
             if run.build_seconds is not None:
                 builds[run.key.variant, run.key.commit] = run.build_seconds
         for (variant, _), seconds in builds.items():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from perftrail.config.expand import Placement
 from perftrail.config.values import Rerun
 from perftrail.model.jobs import CaseSpec
-from perftrail.model.names import RunKey, digest
+from perftrail.model.names import digest
 from perftrail.model.report import Commit
 from perftrail.store.index import IndexedRun
 
@@ -22,20 +22,21 @@ class DueCommit(NamedTuple):
 def due_commits(
     commits: Sequence[Commit | None],
     placements: list[Placement],
-    stored: Mapping[RunKey, IndexedRun],
+    stored: Mapping[tuple[str, tuple[str, ...], str], IndexedRun],
     rerun: Rerun,
     now: datetime,
 ) -> Iterator[DueCommit]:
     """Yield the newest commit first. A project without a repository has the one commit None."""
 
     def is_due(case: CaseSpec, commit: Commit | None) -> bool:
-        last = stored.get(key := case.key(commit))
+        key = case.key(commit)
+        last = stored.get((key.commit, key.without_commit, ""))
         if case.selection and not last:
-            last = stored.get(key.with_selection(digest(case.selection)))
+            last = stored.get((key.commit, key.without_commit, digest(case.selection)))
         if last is None or rerun.mode == "all":
             return True
         if rerun.mode == "failed":
-            return last.failed
+            return last.traits.has_failed
         if rerun.mode == "after":
             return (now - last.measured_at).total_seconds() >= rerun.seconds
         return commit is None  # without a commit, an earlier run says nothing about the present

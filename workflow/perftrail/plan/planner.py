@@ -28,6 +28,7 @@ from perftrail.plan.jobs import JobPlanner, JobSet
 from perftrail.plan.pending import DueCommit, due_commits
 from perftrail.plan.sources import Sources, project_name_of
 from perftrail.runner.builds.locks import BuildLocks
+from perftrail.store.history.write import History
 from perftrail.store.index import Index, read_index
 
 
@@ -44,6 +45,11 @@ class Plan(JobSet):
     """How many commits have due runs, but are left out by `max_commits`."""
     sources: Sources | None = None
     """What later waves are planned from. A plan without runs has none."""
+
+    @cached_property
+    def history(self) -> History:
+        """The store as it was when the plan was made."""
+        return History(self.index, self.context, self.name)
 
 
 class Planner:

@@ -70,8 +70,8 @@ def _send_runs(runs: list[IndexedRun], server: Codespeed, job: PublishJob, log: 
         complete.clear()
 
     for run in runs:
-        for part in renamed(load_runs(job.folder, [run.listed]).runs, job.context.continuations):
-            for item in _items(part, server, job):
+        for part in renamed([*load_runs(job.folder, [run.listed])], job.context.continuations):
+            for item in _items(StoredRun(*part), server, job):
                 if len(batch) >= server.batch:
                     flush()
                 batch.append(item)

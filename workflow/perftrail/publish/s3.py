@@ -17,7 +17,8 @@ from perftrail.publish.storage import open_storage
 from perftrail.publish.storage.base import Storage, in_parallel
 from perftrail.publish.storage.bucket import md5_of
 from perftrail.runner.telemetry.readings import TELEMETRY_FILE
-from perftrail.store.history.write import derived_files
+from perftrail.store.history.write import History, derived_files
+from perftrail.store.index import read_index
 from perftrail.store.read import stored_paths
 from perftrail.store.write import REPORT, RUN_LOG
 
@@ -84,4 +85,4 @@ def _derive_jointly(joint: Folder, job: PublishJob) -> None:
         name: BranchLine(old.contained.union(old.chain), old.followed.union(old.chain), old.chain)
         for name, old in job.context.lines.items()
     }
-    derive_all(joint, job.project, replace(job.context, lines=lines))
+    derive_all(History(read_index(joint), replace(job.context, lines=lines), job.project), joint)

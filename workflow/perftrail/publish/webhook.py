@@ -125,11 +125,13 @@ def _about_new_cases(job: PublishJob, log: SentLog, markup: _Markup) -> Iterator
     """Announce the cases that have never worked, since changes.json has no item for those."""
     cases: dict[str, list[IndexedRun]] = {}
     for run in read_index(job.folder).regular_runs:
-        if job.context.branch in (None, run.branch):
+        if job.context.branch in (None, run.traits.branch):
             cases.setdefault(f"case-{digest(run.key.without_commit)}", []).append(run)
-    keys = [key for key in cases if key not in log and all(run.failed for run in cases[key])]
+    keys = [
+        key for key in cases if key not in log and all(run.traits.has_failed for run in cases[key])
+    ]
     lines = []
-    for path, report in load_runs(job.folder, [cases[key][-1].listed for key in keys]).runs:
+    for path, report in load_runs(job.folder, [cases[key][-1].listed for key in keys]):
         case = report.case
         title = series_title(case.benchmark, case.params, "value", report.machine, report.variant)
         lines.append(f"{markup.link(title, 'run', id=path)}: {_escape(report.problem)}")

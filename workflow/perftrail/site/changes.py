@@ -1,17 +1,35 @@
-"""This module joins each change with its series and runs, and makes the record for its page."""
+"""This module joins each change with its series and runs, and makes the data of their pages."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from datetime import datetime
+from functools import cached_property, partial
+from operator import attrgetter
+
+import numpy as np
 
 from perftrail.model.changes import Change
 from perftrail.site import commands
 from perftrail.site.spark import WIDTH, spark
-from perftrail.store.history.series import CaseHistory, HistoryRun, Series
+from perftrail.site.tables import File, data_file, packed
+from perftrail.store.history.points import HistoryRun
+from perftrail.store.history.series import CaseHistory, Series
 from perftrail.store.history.write import History
+from perftrail.store.write import comparison_of
 
-_MAX_CANDIDATES = 24
+_OF_CHANGE = (
+    *("id", "kind", "state", "shape", "open", "is_notable", "before", "after", "now", "ratio"),
+    *("unit", "size", "reason", "note"),
+)
+_CHANGE = (*_OF_CHANGE, "series", "at", "place", "evidence", "explanation_run")
+_PLACE_OF_CHANGE = (
+    *("place", "group", "before_commit", "after_commit", "culprit", "merge", "subject", "author"),
+)
+_PLACE = (
+    *(*_PLACE_OF_CHANGE, "commits", "candidate_count", "group_size", "time"),
+    *("before_run", "after_run", "a", "b", "bisect", "explain"),
+)
 
 
 @dataclass(frozen=True)
@@ -19,20 +37,45 @@ class PlacedChange:
     change: Change
     case: CaseHistory
     series: Series
+    time: datetime
+    """That of its only commit if that has any run, or else of the first run after it."""
 
     @cached_property
     def position(self) -> int:
         """Return the index in the series of the first run after the change, or else the last."""
-        runs = [point.run.run_id for point in self.series.points]
-        return runs.index(self.change.after_run) if self.change.after_run in runs else len(runs) - 1
+        runs, after = (
+            self.series.points.run_numbers,
+            self.case.run_columns.numbers[self.change.after_run],
+        )
+        return min(int(np.searchsorted(runs, after)), len(runs) - 1)
 
     @cached_property
     def before(self) -> HistoryRun:
-        return next(run for run in self.case.runs if run.run_id == self.change.before_run)
+        return self.case.run_columns.with_id(self.change.before_run)
 
     @cached_property
     def after(self) -> HistoryRun:
-        return next(run for run in self.case.runs if run.run_id == self.change.after_run)
+        return self.case.run_columns.with_id(self.change.after_run)
+
+    @property
+    def revisions(self) -> dict[str, str]:
+        """The two sides that show it in Compare."""
+        a, b = self.change.culprit_ends or (self.before.revision, self.after.revision)
+        return {"a": a, "b": b}
+
+    @property
+    def commits(self) -> tuple[str, ...]:
+        """Those at which it may lie, as far as they are known."""
+        return self.change.candidates or tuple(filter(None, [self.change.after_commit]))
+
+    @property
+    def bisect(self) -> str:
+        """Like `explain`, it is empty if the command would be refused."""
+        return commands.to_bisect(self.change, self.case)
+
+    @property
+    def explain(self) -> str:
+        return commands.to_explain(self.change, self.case)
 
     @property
     def spark(self) -> str:
@@ -40,13 +83,6 @@ class PlacedChange:
         points = self.series.points
         start = max(0, min(self.position - WIDTH // 2, len(points) - WIDTH))
         return spark([p for p in points[start : start + WIDTH] if not p.run.is_orphaned])
-
-    @property
-    def outline(self) -> dict[str, object]:
-        """Return the fields that the page of its series shows."""
-        names = ("id", "kind", "state", "before", "after", "ratio", "place", "open", "shape")
-        fields = {name: getattr(self.change, name) for name in names}
-        return fields | {"notable": self.change.is_notable, "at": self.position}
 
 
 def placed_changes(history: History, changes: Sequence[Change]) -> list[PlacedChange]:
@@ -57,28 +93,47 @@ def placed_changes(history: History, changes: Sequence[Change]) -> list[PlacedCh
         for series in case.series
         if (series.branch, series.benchmark) in wanted
     }
-    return [PlacedChange(change, *owners[change.branch, change.series]) for change in changes]
+    placed = []
+    for change in changes:
+        case, series = owners[change.branch, change.series]
+        own = history.runs.by_revision.get(change.only_commit or "")
+        commit = own[0].run.commit if own else None
+        time = commit.time if commit else case.run_columns.with_id(change.after_run).time
+        placed.append(PlacedChange(change, case, series, time))
+    return placed
 
 
-def change_records(history: History, placed: list[PlacedChange]) -> Iterator[tuple[str, object]]:
-    """Yield the records by id. `rank` is a change's position in changes.json."""
+def changes_file(history: History, placed: Sequence[PlacedChange]) -> File:
+    """One commit can change thousands of series, so what those have in common is listed once."""
     sizes = Counter(item.change.group for item in placed)
-    paths = {run_id: path for path, run_id in history.runs.items()}
-    for rank, item in sorted(enumerate(placed), key=lambda ranked: ranked[1].change.id):
-        change = item.change
-        details = {
-            "rank": rank,
-            "series": item.series.id,
-            "time": item.after.time,
-            "before_run": item.before.path,
-            "after_run": item.after.path,
-            "revisions": {"a": item.before.revision, "b": item.after.revision},
-            "candidates": change.candidates[:_MAX_CANDIDATES],
-            "candidate_count": len(change.candidates),
-            "group_size": sizes[change.group],
-            "evidence": [asdict(e) | {"run": paths.get(e.run_id)} for e in change.evidence],
-            "bisect": commands.to_bisect(change, item.case.entry, history.site),
-            "explain": commands.to_explain(change, item.case.entry, history.site),
-            "explanation_run": paths.get(change.explanation_run or ""),
-        }
-        yield change.id, vars(change) | item.outline | details
+    ranges, places = dict[tuple[str, ...], int](), dict[tuple[object, ...], int]()
+    rows = []
+    for item in placed:
+        change, commits = item.change, ranges.setdefault(item.commits, len(ranges))
+        place = (
+            *attrgetter(*_PLACE_OF_CHANGE)(change),
+            *(commits, len(change.candidates), sizes[change.group], item.time),
+            *(item.before.path, item.after.path, *item.revisions.values()),
+            *(item.bisect, item.explain),
+        )
+        run_at = partial(_side_run, history, item.case)
+        evidence = [asdict(e) | {"run": run_at(e.after_commit, e.run_id)} for e in change.evidence]
+        rows.append(
+            (
+                *attrgetter(*_OF_CHANGE)(change),
+                *(item.series.id, item.position, places.setdefault(place, len(places))),
+                *(evidence, run_at(change.culprit, change.explanation_run)),
+            )
+        )
+    tables = {"changes": packed(_CHANGE, rows), "places": packed(_PLACE, places)}
+    return data_file("changes", tables | {"ranges": list(ranges)})
+
+
+def _side_run(
+    history: History, case: CaseHistory, commit: str | None, any_side: str | None
+) -> str | None:
+    """Return the path of a comparison's run at a commit, given the id of any of its runs."""
+    parts = history.runs.by_revision.get(commit or "", ()) if any_side else ()
+    own = (part.run for part in parts if part.layout.case_key == case.key)
+    sides = (run for run in own if comparison_of(run.run_id) == comparison_of(any_side or ""))
+    return next((run.listed.path for run in sides), None)

@@ -5,14 +5,20 @@ import json
 import re
 import shlex
 
-from perftrail.model.changes import Change, Kind
-from perftrail.model.report import Report
+from perftrail.model.changes import Change, Kind, Shape
+from perftrail.model.report import Report, Status
 from perftrail.model.site import SiteSettings
 from perftrail.model.units import is_speed
+from perftrail.store.history.series import CaseHistory
 
 
 def as_executed(report: Report) -> str:
+    """If the build failed, that is all that ran."""
     case = report.case
+    if report.status is Status.BUILD_FAILED:
+        return report.build.command if report.build else ""
+    if report.status is Status.SKIPPED and report.exit_code is None:
+        return ""
     lines = (
         case.cwd and f"cd {shlex.quote(case.cwd)}",
         *(f"export {name}={_quote_except_variables(value)}" for name, value in case.env.items()),
@@ -41,17 +47,25 @@ def to_repeat(report: Report, settings: SiteSettings) -> str:
     return shlex.join(["perftrail", "run", "--config", *pairs])
 
 
-def to_bisect(change: Change, entry: str, settings: SiteSettings) -> str:
-    if not change.bracket or change.kind is Kind.FAILURE:
-        return ""
-    return _command(["bisect", *change.bracket], entry, change.machine, change.variant, settings)
+def to_bisect(change: Change, case: CaseHistory) -> str:
+    is_possible = change.bracket and change.kind is not Kind.FAILURE and change.shape is Shape.STEP
+    return _on_commits("bisect", change.bracket if is_possible else None, case)
 
 
-def to_explain(change: Change, entry: str, settings: SiteSettings) -> str:
-    ends = change.culprit_ends
-    if not (ends and change.kind is Kind.REGRESSION and is_speed(change.unit)):
+def to_explain(change: Change, case: CaseHistory) -> str:
+    is_slowdown = change.kind is Kind.REGRESSION and is_speed(change.unit)
+    return _on_commits("explain", change.culprit_ends if is_slowdown else None, case)
+
+
+def _on_commits(verb: str, ends: tuple[str, str] | None, case: CaseHistory) -> str:
+    """Give no command that would be refused, as for a series that was only imported."""
+    context = case.context
+    if not (ends and ends[0] != ends[1] and context.lines and case.key in context.configured):
         return ""
-    return _command(["explain", *ends], entry, change.machine, change.variant, settings)
+    commits = (run.commit for end in ends for run in case.run_columns.of_commit(end))
+    if not all(commit and commit.generation for commit in commits):  # the repository lacks one
+        return ""
+    return _command([verb, *ends], case.entry, case.machine, case.variant, context.site)
 
 
 def _command(words: list[str], entry: str, machine: str, variant: str, site: SiteSettings) -> str:

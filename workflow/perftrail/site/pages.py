@@ -8,22 +8,26 @@ from urllib.parse import urlencode
 
 import jinja2
 
-from perftrail.analysis.comparison.describe import format_percent
 from perftrail.model.names import count, timestamp
 from perftrail.model.site import SiteSettings
-from perftrail.model.units import format_value
+from perftrail.model.units import format_percent, format_value
+from perftrail.site.names import ShortNames
 from perftrail.site.overview import headline
 from perftrail.site.spark import paths
 
 
 class Pages:
-    def __init__(self, settings: SiteSettings, shared: Mapping[str, object]) -> None:
+    def __init__(
+        self, settings: SiteSettings, shared: Mapping[str, object], names: ShortNames
+    ) -> None:
         self._custom = custom = settings.templates
         built_in = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
         # Unlike DictLoader, this sets the file name, by which `render` finds the faulty template.
         user = jinja2.FunctionLoader(lambda n: (custom[n], n, None) if n in custom else None)
         both = jinja2.ChoiceLoader([user, jinja2.PrefixLoader({"perftrail": built_in}), built_in])
         self._layered, self._plain = _environment(both, shared), _environment(built_in, shared)
+        for environment in (self._layered, self._plain):
+            environment.filters["shortened"] = names
         self.problems: list[str] = []
 
     def render(self, name: str, **values: object) -> bytes:

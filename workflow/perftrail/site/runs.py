@@ -1,91 +1,107 @@
-"""This module writes the data of the page that shows one run.
+"""This module makes the data of the page that shows one run.
 
-The runs are spread over shards by their commit. Stored runs never change, so an invocation rewrites
-only the shards that gained a run. A manifest maps the digest of each shard's inputs to its files.
+Each commit's runs form a table, so a night writes those of its own commits. The names of the
+results are in files of their own, because many runs have the same ones.
 """
 
-import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from perftrail import __version__
 from perftrail.model.folder import Folder
 from perftrail.model.names import as_words, digest, label
-from perftrail.model.report import Report, Result
-from perftrail.model.site import SiteSettings
+from perftrail.model.report import Report
 from perftrail.model.units import format_value, shown_unit
 from perftrail.runner.telemetry.readings import TELEMETRY_FILE
 from perftrail.site import commands
 from perftrail.site.explanation import explanation_record
-from perftrail.site.tables import encode, packed, write_data, write_table
+from perftrail.site.tables import File, data_file, packed, packed_figures, table_files
 from perftrail.site.timeline import timeline
+from perftrail.store.history.layouts import Layout, RunPart
+from perftrail.store.history.write import History
 from perftrail.store.read import DamagedReport, load_report
+from perftrail.store.summary import results_in_history
 from perftrail.store.write import BUILD_LOG, RUN_LOG
-from perftrail.system.disk import files_in, size_of, write_atomically
+from perftrail.system.derived_files import DerivedFiles
+from perftrail.system.disk import files_in
 
-_LAYOUT = 4
-"""Raise this when the layout of a record changes, so that all shards are written again."""
 _LOG_TAIL = 4000
 _MAX_SAMPLES, _MAX_FILES = 200, 20
-_RESULT = ("name", "metric", "status", "unit", "value", "n", "low", "high", "stddev", "samples")
+_COMMIT_FOLDER = re.compile(r"/([0-9a-f]+)/[^/]*/[^/]*$")  # as in `loadRun` of data.js
 
 
-def write_runs(paths: Iterable[str], folder: Folder, settings: SiteSettings) -> list[Path]:
-    store, data = folder.runs, folder.site / "data"
-    shards: dict[str, list[str]] = {}
-    for path in sorted(paths):
-        digits = re.search(r"([0-9a-f]{2})/[^/]*/[^/]*$", path)  # as `loadRun` in data.js does
-        shards.setdefault(digits[1] if digits else "other", []).append(path)
-    manifest = data / ".packed.json"
-    try:
-        before = TypeAdapter(dict[str, list[str]]).validate_json(manifest.read_bytes())
-    except (OSError, ValueError):
-        before = {}
-    manifest.unlink(missing_ok=True)
-    now, files = {}, [write_data(data, "runs", encode({"shards": list(shards)}))]
-    for shard, runs in shards.items():
-        times = [_modified(f"{store}/{path}") for path in runs]
-        inputs = digest(__version__, _LAYOUT, runs, times, repr(settings.schedules))
-        names = before.get(inputs, [])
-        if not (names and all(size_of(data / name) for name in names)):
-            written = write_table(data, f"runs/{shard}", _records(runs, folder, settings))
-            names = [str(file.relative_to(data)) for file in written]
-        now[inputs] = names
-        files += (data / name for name in names)
-    write_atomically(manifest, json.dumps(now))
-    return [*files, manifest]
+class RunTables:
+    def __init__(self, history: History, folder: Folder, files: DerivedFiles) -> None:
+        self._history, self._folder, self._files = history, folder, files
+        self._names_file = cache(self._provide_names)
+
+    def provide(self) -> None:
+        tables: dict[str, dict[str, list[RunPart]]] = {}
+        for part in self._history.runs.parts:
+            found = _COMMIT_FOLDER.search(path := part.run.listed.path)
+            tables.setdefault(found[1] if found else "other", {}).setdefault(path, []).append(part)
+        self._files.write([data_file("runs", {"tables": sorted(tables)})])
+        schedules = repr(self._history.site.schedules)
+        for name, runs in tables.items():
+            inputs = [self._inputs(part) for parts in runs.values() for part in parts]
+            self._files.provide((name, inputs, schedules), partial(self._table, name, runs))
+
+    def _inputs(self, part: RunPart) -> object:
+        """A run's folder changes only when its raw files expire."""
+        try:
+            modified = os.stat(f"{self._folder.runs}/{part.run.listed.path}").st_mtime_ns  # noqa: PTH116
+        except OSError:
+            modified = 0
+        is_configured = part.run.placed.case_key in self._history.configured
+        return part.identity, self._names_file(part.layout), modified, is_configured
+
+    def _provide_names(self, layout: Layout) -> str:
+        named = zip(layout.results, layout.watched(layout.case.watch).tolist(), strict=True)
+        rows = [
+            (label(r.name, r.params), r.metric, shown_unit(r.metric, r.unit), w) for r, w in named
+        ]
+        name = f"results/{digest(rows)}"
+        self._files.write([data_file(name, packed(("name", "metric", "unit", "watched"), rows))])
+        return name
+
+    def _table(self, name: str, runs: dict[str, list[RunPart]]) -> Iterator[File]:
+        records = []
+        for path, parts in sorted(runs.items()):
+            with suppress(DamagedReport):  # it was damaged just now, and the next night names it
+                records.append((path, self._record(f"{self._folder.runs}/{path}", parts)))
+        return table_files(f"runs/{name}", records)
+
+    def _record(self, place: str, parts: list[RunPart]) -> dict[str, object]:
+        figures = [self._history.runs.figures_of(part) for part in parts]
+        report = load_report(place, with_results=any((own["n"] > 1).any() for own in figures))
+        samples = [result.samples[:_MAX_SAMPLES] for result in results_in_history(report)]
+        results = [
+            {
+                "names": self._names_file(part.layout),
+                "figures": packed_figures(own, "n", "min", "max", "stddev"),
+                "samples": [samples[at] for at in part.layout.offsets] if report.results else [],
+            }
+            for part, own in zip(parts, figures, strict=True)
+        ]
+        can_repeat = report.case_key in self._history.configured and report.case.command
+        return _description(report, place) | {
+            "reason": parts[0].run.traits.problem,
+            "has_failed": parts[0].run.traits.has_failed,
+            "revision": parts[0].run.revision,
+            "results": results,
+            "again": can_repeat and commands.to_repeat(report, self._history.site),
+            "explanation": explanation_record(report, self._folder),
+        }
 
 
-def _modified(folder: str) -> int:
-    """A run's folder changes only when its raw files expire."""
-    try:
-        return os.stat(folder).st_mtime_ns  # noqa: PTH116
-    except OSError:
-        return 0
-
-
-def _records(
-    paths: list[str], folder: Folder, settings: SiteSettings
-) -> Iterator[tuple[str, object]]:
-    for path in paths:
-        with suppress(DamagedReport):  # the front page names it
-            report = load_report(place := f"{folder.runs}/{path}")
-            explained = {"explanation": explanation_record(report, folder)}
-            yield path, _record(report, place, settings) | explained
-
-
-def _record(report: Report, folder: str, settings: SiteSettings) -> dict[str, object]:
+def _description(report: Report, folder: str) -> dict[str, object]:
     commit, build = report.commit, report.build
     sides = report.comparison.commits if report.comparison else ()
-    logs = {RUN_LOG: _tail(f"{folder}/{RUN_LOG}"), BUILD_LOG: build.log_tail if build else ""}
-    watched = set(map(id, report.watched))
-    results = sorted(report.results, key=lambda result: id(result) not in watched)
+    logs = {BUILD_LOG: build.log_tail if build else "", RUN_LOG: _tail(f"{folder}/{RUN_LOG}")}
     return {
         "id": report.run_id,
         "title": label(report.case.benchmark, report.case.params),
@@ -97,27 +113,15 @@ def _record(report: Report, folder: str, settings: SiteSettings) -> dict[str, ob
         "purpose": report.purpose,
         "measured": report.measured_at,
         "status": report.status,
-        "reason": report.problem,
         "notes": report.notes,
         "flags": report.flags,
         "compared": [side for side in sides if commit and side != commit.hash],
-        "results": packed(_RESULT, map(_result, results)),
         "telemetry": report.telemetry and timeline(Path(folder, TELEMETRY_FILE)),
         "command": commands.as_executed(report),
-        "again": commands.to_repeat(report, settings),
         "logs": [{"name": name, "text": text} for name, text in logs.items() if text.strip()],
         "files": _files(folder),
         "system": [(name, text) for name, text in _system(report) if text],
     }
-
-
-def _result(result: Result) -> tuple[object, ...]:
-    """Return a row of `_RESULT`. A single value has no spread, so its row is shorter."""
-    name, unit = label(result.name, result.params), shown_unit(result.metric, result.unit)
-    row, stats = (name, result.metric, result.status, unit, result.value, result.n), result.stats
-    if stats.stddev is None and stats.min == stats.max:
-        return row
-    return *row, stats.min, stats.max, stats.stddev, result.samples[:_MAX_SAMPLES]
 
 
 def _tail(log: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from perftrail.store.history.series import Point
+from perftrail.store.history.points import Point
 
 WIDTH = 30
 _HEIGHTS = "123456789abcdefghijklmno"

@@ -1,22 +1,18 @@
 """This module lists the runs in the store, and loads their reports."""
 
-import gc
 import json
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
+import msgspec
 
 from perftrail.model.errors import UserError
 from perftrail.model.folder import Folder
 from perftrail.model.report import FORMAT_VERSION, Report
 from perftrail.store.write import REPORT, RUN_DEPTH
-
-_cached_load: Callable[[str], Report] | None = None
 
 
 class DamagedReport(Exception):
@@ -31,71 +27,58 @@ class ListedRun(NamedTuple):
     modified: int
 
 
+@dataclass(frozen=True)
+class _WithRawResults(Report):
+    results: msgspec.Raw  # type: ignore[assignment]
+
+
+_WHOLE, _HEAD = (msgspec.json.Decoder(kind, strict=False) for kind in (Report, _WithRawResults))
+_new_listed = partial(tuple.__new__, ListedRun)
+
+
 def listing(folder: Folder) -> list[ListedRun]:
-    return sorted(_walk(str(folder.runs), "")) if folder.runs.is_dir() else []
+    found: list[ListedRun] = []
+    if folder.runs.is_dir():
+        _walk(str(folder.runs), "", found)
+    return sorted(found)
 
 
 def stored_paths(folder: Folder) -> set[str]:
     return {run.path for run in listing(folder)}
 
 
-def _walk(root: str, prefix: str) -> Iterator[ListedRun]:
-    # Every invocation walks the whole store, and pathlib would triple the time.
-    with os.scandir(f"{root}/{prefix}") as entries:
-        names = [entry.name for entry in entries if entry.is_dir() and entry.name[0] != "."]
-    for name in names:
-        try:
-            stat = os.stat(f"{root}/{prefix}{name}/{REPORT}")  # noqa: PTH116
-        except FileNotFoundError:
-            if prefix.count("/") < RUN_DEPTH - 1:
-                yield from _walk(root, f"{prefix}{name}/")
-        else:
-            yield ListedRun(prefix + name, stat.st_size, stat.st_mtime_ns)
-
-
-@contextmanager
-def caching_reports() -> Iterator[None]:
-    """Keep loaded reports in memory, for work that goes over the whole store several times.
-
-    Garbage collection is paused, as it would keep scanning millions of results and free none.
-    """
-    global _cached_load
-    if _cached_load:
-        yield
-        return
-    _cached_load = cache(_load)
-    gc.disable()
+def _walk(root: str, prefix: str, found: list[ListedRun]) -> None:
+    """Every invocation walks the whole store. Whole paths or pathlib would triple the time."""
+    parent = os.open(f"{root}/{prefix}", os.O_RDONLY)
     try:
-        yield
+        for name in os.listdir(parent):  # noqa: PTH208
+            try:
+                if name[0] != ".":
+                    stat = os.stat(f"{name}/{REPORT}", dir_fd=parent)
+                    found.append(_new_listed((prefix + name, stat.st_size, stat.st_mtime_ns)))
+            except NotADirectoryError:
+                continue
+            except FileNotFoundError:
+                if prefix.count("/") < RUN_DEPTH - 1 and Path(root, prefix, name).is_dir():
+                    _walk(root, f"{prefix}{name}/", found)
     finally:
-        _cached_load = None
-        gc.freeze()
-        gc.enable()
+        os.close(parent)
 
 
-def load_report(run: Path | str) -> Report:
-    return (_cached_load or _load)(f"{run}/{REPORT}")
-
-
-def _load(path: str) -> Report:
+def load_report(run: Path | str, *, with_results: bool = True) -> Report:
+    """Leaving out the results saves most of the time for a run that has thousands."""
+    path = f"{run}/{REPORT}"
     try:
         with open(path, "rb") as file:  # noqa: PTH123
             data = file.read()
-        report = _adapter().validate_json(data)
+        report = _WHOLE.decode(data) if with_results else replace(_HEAD.decode(data), results=())
     except OSError as error:
         raise DamagedReport(f"{path} cannot be read: {error.strerror}") from None
-    except ValidationError as error:
+    except (ValueError, RecursionError) as error:
         _refuse_newer(path, _version_of(data))
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"]))
-        raise DamagedReport(f"{path} is damaged: " + f"{field} {first['msg']}".lstrip()) from None
+        raise DamagedReport(f"{path} is damaged: {error}") from None
     _refuse_newer(path, report.format_version)
     return report
-
-
-@cache
-def _adapter() -> TypeAdapter[Report]:
-    return TypeAdapter(Report)
 
 
 def _version_of(data: bytes) -> int:

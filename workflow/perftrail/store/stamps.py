@@ -16,9 +16,9 @@ class Stamp:
         self._results, self._file = folder.results, file
         self._path = folder.stamps / ".".join(file.relative_to(folder.results).parts)
 
-    def write(self, fingerprint: str, others: Iterable[Path] = ()) -> None:
-        """Call this last, when the file and the `others` are complete."""
-        names = (str(file.relative_to(self._results)) for file in (self._file, *others))
+    def write(self, fingerprint: str, others: Iterable[str] = ()) -> None:
+        """Call this last, when the file is complete, and so are the `others` within results/."""
+        names = str(self._file.relative_to(self._results)), *others
         write_atomically(self._path, "\n".join([fingerprint, *map(self._line, names)]))
 
     def remove(self) -> None:

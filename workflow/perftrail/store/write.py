@@ -2,14 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from perftrail.model.folder import Folder
 from perftrail.model.names import RunKey, digest, file_name, slug
-from perftrail.model.report import Report
+from perftrail.model.report import Report, Result
 
 REPORT = "report.json"
 RUN_LOG = "run.log"
@@ -18,6 +18,7 @@ OUTPUT_DIR = "output"
 RAW_DIR = "raw"
 RUN_DEPTH = 4
 """A run's folder is MACHINE/COMMIT/VARIANT/RUN. Anything deeper is the user's raw files."""
+_Encode = Callable[[Result], str]
 
 
 def run_id(invocation: str, key: RunKey) -> str:
@@ -28,6 +29,11 @@ def run_id(invocation: str, key: RunKey) -> str:
 def side_id(comparison: str, side: int) -> str:
     """It stands for the invocation in the id of a side's run."""
     return comparison + "abcd"[side]
+
+
+def comparison_of(side_run: str) -> str:
+    """Return the id of the comparison, given that of a side's run."""
+    return side_run.rpartition("-")[0][:-1]
 
 
 def run_folder(folder: Folder, invocation: str, key: RunKey) -> Path:
@@ -65,17 +71,17 @@ def store_runs(runs: Sequence[tuple[Report, Path, Path]]) -> None:
         staged.rename(final)
 
 
-def write_report(report: Report, staged: Path) -> None:
+def write_report(report: Report, staged: Path, encode_result: _Encode | None = None) -> None:
     with (staged / REPORT).open("wb") as file:
-        file.write(_as_json(report))
+        file.write(_as_json(report, encode_result or encode))
         file.flush()
         os.fsync(file.fileno())
 
 
-def _as_json(report: Report) -> bytes:
+def _as_json(report: Report, encode_result: _Encode) -> bytes:
     """Encode a report with one line for each field and for each result."""
     lines = {name: encode(value) for name, value in _fields(report).items() if name != "results"}
-    lines["results"] = "[\n  " + ",\n  ".join(map(encode, report.results)) + "\n ]"
+    lines["results"] = "[\n  " + ",\n  ".join(map(encode_result, report.results)) + "\n ]"
     text = "{\n" + ",\n".join(f' "{name}": {line}' for name, line in lines.items()) + "\n}"
     # A path can hold bytes that are not UTF-8, which would make the whole report unreadable.
     return f"{text}\n".encode(errors="surrogateescape").decode(errors="replace").encode()

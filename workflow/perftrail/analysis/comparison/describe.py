@@ -2,6 +2,7 @@
 
 from perftrail.model.comparison import Difference, SideStatus, Verdict
 from perftrail.model.evidence import Span
+from perftrail.model.units import format_percent
 
 _PROBLEMS = {
     SideStatus.TIMEOUT: "times out",
@@ -10,13 +11,6 @@ _PROBLEMS = {
     SideStatus.SKIPPED: "is skipped",
     SideStatus.ABSENT: "has no such result",
 }
-
-
-def format_percent(ratio: float, before: float | None = None) -> str:
-    """Format a ratio as a change in percent. A rise has a plus sign, even from below zero."""
-    change = 100 * (1 - ratio if (before or 0) < 0 else ratio - 1)
-    digits = 2 if 0.005 <= abs(change) < 0.095 else 1
-    return f"{change:+,.0f}%" if abs(change) >= 9.95 else f"{change:+,.{digits}f}%"
 
 
 def describe_interval(difference: Difference) -> str:

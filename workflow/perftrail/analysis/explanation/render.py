@@ -11,7 +11,7 @@ from perftrail.model.comparison import Comparison, SeriesComparison, Verdict
 from perftrail.model.explanation import Explanation, OwnTime
 from perftrail.model.names import count, printable
 from perftrail.model.profile import short_name
-from perftrail.model.units import format_value
+from perftrail.model.units import format_factor, format_value
 from perftrail.system.tables import aligned, escape_markdown, in_markdown
 
 _HEADING = ("Difference", "Share", "Before", "After", "Function or kernel", "Where")
@@ -84,7 +84,7 @@ def _headline(one: ExplainedCase) -> str:
         more = f", but parts of it take {format_value(added, 's')} more" if added else ""
         return f"{title} {same} {place}{more}"
     factor = max(difference.ratio, 1 / difference.ratio)
-    size = f"{factor:,.1f} times" if factor >= 2 else f"{factor - 1:.0%}"
+    size = format_factor(factor) if factor >= 2 else f"{factor - 1:.0%}"
     way = "slower" if difference.verdict is Verdict.WORSE else "faster"
     return f"{title} is {size} {way} {place}"
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 from difflib import get_close_matches
 from itertools import chain
 
+import numpy as np
+
 from perftrail.analysis.gate.levels import CommitLevel, level_of
 from perftrail.analysis.gate.limits import Limit, read_limits
 from perftrail.analysis.gate.request import Baseline, GateRequest
@@ -18,7 +20,8 @@ from perftrail.model.context import HistoryContext
 from perftrail.model.jobs import CaseSpec
 from perftrail.model.report import Status
 from perftrail.model.units import is_zero_time
-from perftrail.store.history.series import CaseHistory, Point, Series
+from perftrail.store.history.points import Point, Points
+from perftrail.store.history.series import CaseHistory, Series
 from perftrail.system.shell.placeholders import fill_text
 
 _VERDICTS = {
@@ -42,13 +45,12 @@ class BaselineChecker:
         """Note that a case is muted, or already has a row that says why it has no results."""
 
     def check(
-        self, row: GateRow, spec: CaseSpec, series: Series, level: CommitLevel, past: list[Point]
+        self, row: GateRow, spec: CaseSpec, series: Series, level: CommitLevel, past: Points
     ) -> GateRow:
         """Give the row its verdict. `past` are the series' points up to the checked commit."""
         mark = level.points[0].run.commit_or_id
-        earlier = {
-            p.run.hardware for p in past if p.value is not None and p.run.commit_or_id != mark
-        }
+        valued = past[~np.isnan(past.values)].runs
+        earlier = {run.hardware for run in valued if run.commit_or_id != mark}
         if earlier & {level.hardware, ""} or (earlier and not level.hardware):
             return replace(row, verdict=GateVerdict.OK, reason="no worse than its reference")
         reason = "has no earlier result"
@@ -88,16 +90,14 @@ class _RevisionChecker(BaselineChecker):
         self._baseline, self._excluded = baseline, context.triage.excluded
 
     def _points(self, series: Series) -> list[Point]:
-        points = (
-            point for point in series.points if point.run.commit_or_id == self._baseline.commit
-        )
+        points = series.points.of_commit(self._baseline.commit)
         return [point for point in points if point.run.run_id not in self._excluded]
 
     def requires(self, spec: CaseSpec, series: Series) -> bool:
         return series.is_watched and any(point.value is not None for point in self._points(series))
 
     def check(
-        self, row: GateRow, spec: CaseSpec, series: Series, level: CommitLevel, past: list[Point]
+        self, row: GateRow, spec: CaseSpec, series: Series, level: CommitLevel, past: Points
     ) -> GateRow:
         name, points = self._baseline.revision, self._points(series)
         row = replace(row, reference=None)
@@ -193,7 +193,7 @@ class _FileChecker(BaselineChecker):
         self._used.update(limit for limit in self._unused() if self._belongs_to(limit, spec))
 
     def check(
-        self, row: GateRow, spec: CaseSpec, series: Series, level: CommitLevel, past: list[Point]
+        self, row: GateRow, spec: CaseSpec, series: Series, level: CommitLevel, past: Points
     ) -> GateRow:
         row = replace(row, reference=None)
         if not (limit := self._find_limit(spec, series)):

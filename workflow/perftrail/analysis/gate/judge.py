@@ -23,14 +23,17 @@ from perftrail.model.folder import Folder
 from perftrail.model.jobs import CaseSpec
 from perftrail.model.names import params_json
 from perftrail.model.report import Status
-from perftrail.store.history.series import CaseHistory, HistoryRun, Point, Series
-from perftrail.store.history.write import read_cases
+from perftrail.store.history.points import HistoryRun, Point, Points
+from perftrail.store.history.series import CaseHistory, Series
+from perftrail.store.history.write import History
+from perftrail.system.memory import without_garbage_collection
 
 _WORST_FIRST = list(GateVerdict)
 
 
-def judge(request: GateRequest, context: HistoryContext, folder: Folder) -> GateResult:
-    gate = _Gate(request, request.context_for_commit(context), folder)
+@without_garbage_collection()
+def judge(request: GateRequest, history: History, folder: Folder) -> GateResult:
+    gate = _Gate(request, history.in_context(request.context_for_commit(history.context)), folder)
     rows = list(gate.rows())
     if request.problem:
         rows.append(GateRow(GateVerdict.UNKNOWN, request.problem, "repository"))
@@ -47,7 +50,7 @@ def histories_of(
     cases: Sequence[CaseHistory], context: HistoryContext, commit: str | None
 ) -> dict[tuple[str, ...], CaseHistory]:
     """Return the cases of the configured branch, unless only another has measured the commit."""
-    having = [case.branch for case in cases if any(run.commit_or_id == commit for run in case.runs)]
+    having = [case.branch for case in cases if commit in case.run_columns.by_commit]
     branch = context.branch or next((case.branch for case in cases), None)
     branch = having[0] if having and branch not in having else branch
     return {case.key: case for case in cases if case.branch == branch}
@@ -63,9 +66,9 @@ def runs_at(
     history: CaseHistory | None, commit: str | None, context: HistoryContext
 ) -> list[HistoryRun]:
     """Return the runs of the commit that are not excluded, or without a commit the newest run."""
-    runs = history.runs if history else []
+    runs = [] if not history else history.run_columns.of_commit(commit) if commit else history.runs
     runs = [run for run in runs if run.run_id not in context.triage.excluded]
-    return [run for run in runs if run.commit_or_id == commit] if commit else runs[-1:]
+    return runs if commit else runs[-1:]
 
 
 def _is_in(series: Series, spec: CaseSpec) -> bool:
@@ -74,17 +77,18 @@ def _is_in(series: Series, spec: CaseSpec) -> bool:
 
 
 def points_of(series: Series, runs: Sequence[HistoryRun]) -> list[Point]:
-    run_ids = {run.run_id for run in runs}
-    return [point for point in series.points if point.run.run_id in run_ids]
+    run_ids, commits = {run.run_id for run in runs}, {run.commit_or_id for run in runs}
+    points = (point for commit in commits for point in series.points.of_commit(commit))
+    return [point for point in points if point.run.run_id in run_ids]
 
 
 class _Gate:
-    def __init__(self, request: GateRequest, context: HistoryContext, folder: Folder) -> None:
-        self._request, self._context = request, context
-        self._histories = histories_of(read_cases(folder, context), context, request.commit)
+    def __init__(self, request: GateRequest, history: History, folder: Folder) -> None:
+        self._request, self._context = request, (context := history.context)
+        self._histories = histories_of(history.cases, context, request.commit)
         cases = list(self._histories.values())
         self.commit = request.commit or newest_commit(cases)
-        runs = (run for case in cases for run in case.runs if run.commit_or_id == self.commit)
+        runs = (run for case in cases for run in case.run_columns.of_commit(self.commit))
         self._position = max((run.place.position for run in runs), default=math.inf)
         self._analysis = find_changes(cases, context, folder, self._position)
         self._checker = checker_for(request, context, cases)
@@ -142,8 +146,8 @@ class _Gate:
                     yield result_row
                 yield from self._regression_rows(series, points)
 
-    def _regression_rows(self, series: Series, points: list[Point]) -> Iterator[GateRow]:
-        first_runs = [point.run.run_id for point in points[: ENOUGH_RUNS - 1]]
+    def _regression_rows(self, series: Series, points: Points) -> Iterator[GateRow]:
+        first_runs = [run.run_id for run in points[: ENOUGH_RUNS - 1].runs]
         compared = self._checker.compared
         for change in self._assessment(series).changes:
             # If the history before a change is too short to be sure, the baseline decides.
@@ -153,7 +157,7 @@ class _Gate:
                 yield _open_change_row(change)
 
     def _result_row(
-        self, spec: CaseSpec, series: Series, history: list[Point], runs: list[HistoryRun]
+        self, spec: CaseSpec, series: Series, history: Points, runs: list[HistoryRun]
     ) -> GateRow | None:
         """Return what the series' result in the commit's `runs` shows by itself, if anything."""
         points = [point for point in points_of(series, runs) if not point.is_inferred]
@@ -177,7 +181,7 @@ class _Gate:
         if not (level := level_of(points)):
             return replace(row, reason="has changed its unit")
         row = replace(row, value=level.value, reference=assessment.level)
-        past = [point for point in history if point.run.place.position <= self._position]
+        past = history[history.columns.positions[history.run_numbers] <= self._position]
         return self._checker.check(row, spec, series, level, past)
 
 

@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from perftrail.model.report import Status
-from perftrail.store.history.series import Point
+from perftrail.store.history.points import Point
 
 
 class CommitLevel(NamedTuple):

@@ -16,7 +16,11 @@ def recognises(start: str) -> bool:
     """A log may end each line with a number too, so some stack must have two frames."""
     lines = [line.rstrip() for line in start.splitlines() if _is_content(line)]
     whole = lines[:-1] or lines
-    return all(map(_LINE.fullmatch, whole)) and any(";" in line for line in lines)
+    return all(map(is_stack, whole)) and any(";" in line for line in lines)
+
+
+def is_stack(line: str) -> bool:
+    return bool(_LINE.fullmatch(line.rstrip()))
 
 
 def read(lines: Iterable[str], period: float) -> Profile:

@@ -5,7 +5,6 @@ record, that is written to the file `--record`.
 """
 
 import os
-import pickle
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -98,43 +97,48 @@ def merge_report(invocation: Invocation, commit: str) -> None:
 
 
 def write_history(invocation: Invocation, series: str) -> None:
-    from perftrail.store.history.write import write_history
+    from perftrail.store.history.write import remove_stamps, write_history
 
-    history = write_history(invocation.folder, *invocation.load("context"))
-    write_atomically(Path(series), pickle.dumps(history))
+    remove_stamps(invocation.folder)
+    write_history(history := _history(invocation), invocation.folder)
+    write_atomically(Path(series), history.index.cache.content)
+    invocation.save("unreadable", history.index.unreadable)
 
 
 def find_changes(invocation: Invocation, series: str) -> None:
     from perftrail.analysis.find_changes import update_changes
+    from perftrail.analysis.gate.cached import prepare_verdict
 
-    history, (_, context) = _load(series), invocation.load("context")
-    update_changes(history.cases, context, invocation.folder, history.fingerprint)
+    update_changes(history := _history(invocation, series), invocation.folder)
+    prepare_verdict(history, invocation.load("gate_request"), invocation.folder)
 
 
 def draw_plots(invocation: Invocation, series: str, changes: str, threads: str) -> None:
     from perftrail.analysis.render import read_changes
     from perftrail.site.plots.draw import plot_series
 
-    plot_series(_load(series), read_changes(Path(changes)), invocation.folder, int(threads))
+    plot_series(
+        _history(invocation, series), read_changes(Path(changes)), invocation.folder, int(threads)
+    )
 
 
 def plot_telemetry(invocation: Invocation, series: str, threads: str) -> None:
     from perftrail.site.plots.draw import plot_telemetry
 
-    plot_telemetry(_load(series), invocation.folder, int(threads))
+    plot_telemetry(_history(invocation, series), invocation.folder, int(threads))
 
 
 def render_site(invocation: Invocation, series: str, changes: str) -> None:
     from perftrail.analysis.render import read_changes
     from perftrail.site.render import render_site
 
-    render_site(_load(series), invocation.folder, read_changes(Path(changes)))
+    render_site(_history(invocation, series), invocation.folder, read_changes(Path(changes)))
 
 
 def write_interim(invocation: Invocation, record: str) -> JobRecord:
     from perftrail.site.derive import derive_all
 
-    derive_all(invocation.folder, *invocation.load("context"))
+    derive_all(_history(invocation), invocation.folder)
     return JobRecord()
 
 
@@ -149,11 +153,11 @@ def publish(invocation: Invocation, record: str, destination: str) -> JobRecord:
 
 def judge(invocation: Invocation, result: str) -> None:
     """It reads the store itself, because it also runs when nothing was measured or derived."""
-    from perftrail.analysis.gate.judge import judge
+    from perftrail.analysis.gate.cached import verdict_on
     from perftrail.analysis.gate.render import as_json
 
-    request, (_, context) = invocation.load("gate_request"), invocation.load("context")
-    write_atomically(Path(result), as_json(judge(request, context, invocation.folder)) + "\n")
+    verdict = verdict_on(_history(invocation), invocation.load("gate_request"), invocation.folder)
+    write_atomically(Path(result), as_json(verdict) + "\n")
 
 
 def gate(invocation: Invocation, result: str) -> None:
@@ -184,8 +188,17 @@ def _batch(invocation: Invocation, record: str) -> Any:
     return batch
 
 
-def _load(series: str) -> Any:
-    return pickle.loads(Path(series).read_bytes())
+def _history(invocation: Invocation, series: str = "") -> Any:
+    """The rules after `write_history` take the store as that has left it in the file `series`."""
+    from perftrail.store.cache import StoreCache
+    from perftrail.store.history.write import History
+    from perftrail.store.index import Index, read_index
+
+    project, context = invocation.load("context")
+    if not series:
+        return History(read_index(invocation.folder), context, project)
+    index = Index.of(StoreCache(Path(series).read_bytes()), invocation.load("unreadable"))
+    return History(index, context, project)
 
 
 def _or_unavailable(work: Callable[[], str | None]) -> JobRecord:

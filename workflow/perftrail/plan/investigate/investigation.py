@@ -108,7 +108,7 @@ class Investigation(ABC):
         """Read the comparisons that were stored since the last call, and note lost jobs."""
         indexed = read_index(self.sources.folder).runs
         unread = {run.listed for run in indexed if not run.purpose.is_regular} - self._read
-        reports = [run.report for run in load_runs(self.sources.folder, unread).runs]
+        reports = [run.report for run in load_runs(self.sources.folder, unread)]
         self._read |= unread
         self.evidence.add(filter(self.counts_as_evidence, reports))
         new = [report for report in reports if report.run_id.startswith(self.invocation)]

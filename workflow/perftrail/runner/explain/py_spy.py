@@ -55,7 +55,8 @@ class PySpyRecording(Recording):
                     spy.send_signal(signal.SIGINT)
                     spy.communicate()
             for file in Path(scratch).iterdir():
-                lines = file.read_text(errors="replace").split("\n")
+                # py-spy reads a running process, so a name can be garbled, line breaks and all.
+                lines = filter(folded.is_stack, file.read_text(errors="replace").split("\n"))
                 self._profile.add(folded.read(lines, self._profile.period))
 
     def profile(self) -> Profile:

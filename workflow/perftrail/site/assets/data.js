@@ -8,18 +8,21 @@ const data = (() => {
 
   /** Each file in data/ calls this. */
   const receive = (name, json) => received.set(name, JSON.parse(json));
+  const notLoaded = (file) => new dom.NotFound(`${file} could not be loaded. Reload the page.`);
+  const times = (count, make) => Array.from({ length: count }, (_, at) => make(at));
 
-  function loadScript(src) {
+  function loadScript(file, version = dom.site.version) {
     const start = (onload, reject) => {
-      const error = new dom.NotFound(`${src} could not be loaded. Reload the page.`);
-      document.head.append(dom.h("script", { src, onload, onerror: () => reject(error) }));
+      const onerror = () => (scripts.delete(file), reject(notLoaded(file)));
+      document.head.append(dom.h("script", { src: `${file}?${version}`, onload, onerror }));
     };
-    if (!scripts.has(src)) scripts.set(src, new Promise(start));
-    return scripts.get(src);
+    if (!scripts.has(file)) scripts.set(file, new Promise(start));
+    return scripts.get(file);
   }
 
   async function load(name) {
-    await loadScript(`data/${name}.js?${dom.site.version}`);
+    await loadScript(`data/${name}.js`);
+    if (!received.has(name)) throw notLoaded(`data/${name}.js`);
     return received.get(name);
   }
 
@@ -32,13 +35,8 @@ const data = (() => {
     return records[key];
   }
 
-  async function loadTable(table) {
-    const head = await load(table);
-    const rest = await Promise.all(head.starts.map((_, at) => load(`${table}.${at + 1}`)));
-    return [head, ...rest].flatMap((part) => Object.values(part.records));
-  }
+  // These three undo the encodings of site/tables.py.
 
-  /** site/tables.py names the fields only once, to keep the files small. */
   function unpack({ fields, rows }) {
     return rows.map((row) => {
       const record = {};
@@ -47,45 +45,121 @@ const data = (() => {
     });
   }
 
+  const unpackNumbers = (stretches) =>
+    stretches.flatMap(([first, count]) => times(count, (at) => first + at));
+
+  function unpackFigures({ statuses = {}, ...columns }) {
+    const rows = [];
+    for (const [name, text] of Object.entries(columns)) {
+      const bytes = Uint8Array.from(atob(text), (char) => char.charCodeAt(0));
+      new Float64Array(bytes.buffer).forEach((number, at) => {
+        rows[at] ??= { status: "ok", min: null, max: null };
+        rows[at][name] = Number.isNaN(number) ? null : number;
+      });
+    }
+    for (const [status, stretches] of Object.entries(statuses)) {
+      for (const at of unpackNumbers(stretches)) rows[at].status = status;
+    }
+    return rows;
+  }
+
   /** Lists all series and revisions. A revision is a commit, or a time if there is no commit. */
   async function loadCatalog() {
     const raw = await load("catalog");
-    if (!catalog) {
-      catalog = { ...raw, series: unpack(raw.series), revisions: unpack(raw.revisions) };
-      for (const series of catalog.series) series.name = format.seriesName(series);
-      catalog.revisions.forEach((revision, at) => (revision.at = at));
+    if (catalog) return catalog;
+    const [series, revisions, places] = [raw.series, raw.revisions, raw.places].map(unpack);
+    for (const one of series) {
+      one.anchor = one.id.split("-")[0];
+      one.params = JSON.parse(one.params_text);
+      one.name = format.seriesName(one);
     }
-    return catalog;
+    revisions.forEach((revision, at) => {
+      Object.assign(revision, { at, places: revision.places.map((number) => places[number]) });
+    });
+    const byNumber = new Map(series.map((one) => [`${one.anchor} ${one.number}`, one]));
+    const byKey = new Map(revisions.map((revision) => [revision.key, revision]));
+    const byId = new Map(series.map((one) => [one.id, one]));
+    return (catalog = { ...raw, series, revisions, byId, byNumber, byKey });
+  }
+
+  /** An address may name a revision by a tag, or by the start of its hash. */
+  function findRevision(name) {
+    const exact = catalog.byKey.get(name) ?? catalog.revisions.find((r) => r.tags.includes(name));
+    const fitting = ({ commit }) => name.length >= 4 && commit?.startsWith(name.toLowerCase());
+    const found = exact ? [exact] : catalog.revisions.filter(fitting);
+    return found.length === 1 ? found[0] : null;
   }
 
   /** Adds its changes to a series of the catalog, and a point for each of its runs. */
   async function loadSeries(id) {
-    const [record] = await Promise.all([loadRecord("series", id, "series"), loadCatalog()]);
-    const { owner, description, runs: packedRuns } = await loadRecord("cases", record.case, "case");
-    const runs = unpack(packedRuns);
-    const points = record.values.map((value, at) => {
-      const run = runs[record.runs?.[at] ?? record.first + at];
-      const isMeasured = typeof value === "number";
-      return {
-        ...run,
-        revision: catalog.revisions[run.revision],
-        status: isMeasured ? "ok" : value,
-        value: isMeasured ? value : null,
-        low: record.lows?.[at] ?? null,
-        high: record.highs?.[at] ?? null,
-      };
+    const series = (await loadCatalog()).byId.get(id);
+    if (!series) throw new dom.NotFound(`This site has no series "${id}".`);
+    const name = `cases/${series.anchor}`;
+    const { owner, description, run_blocks, series_per_block } = await load(name);
+    const loadRow = (row) => Promise.all(times(run_blocks, (at) => load(`${name}.${row}.${at}`)));
+    const row = Math.floor(series.number / series_per_block);
+    const [runBlocks, blocks] = await Promise.all([loadRow("runs"), loadRow(row)]);
+    const runs = runBlocks.flatMap(unpack);
+    const points = blocks.flatMap(({ [series.number]: own }) => {
+      const figures = own ? unpackFigures(own.figures) : [];
+      return unpackNumbers(own?.runs ?? []).map((number, at) => {
+        const run = runs[number];
+        return { ...run, ...figures[at], revision: catalog.byKey.get(run.revision) };
+      });
     });
-    const series = catalog.series.find((one) => one.id === id);
-    return { ...series, owner, description, changes: record.changes, points };
+    const changes = (await loadChanges()).filter((change) => change.series === id);
+    return { ...series, owner, description, changes, points };
   }
 
-  /** site/runs.py shards the runs by the last two digits of their commit's folder. */
+  /** Gives a revision's runs and comparisons, and for each case the results of its series. */
+  async function loadRevision({ file }) {
+    const { runs, cases, comparisons } = await load(`revisions/${file}`);
+    const withResults = ({ series, figures, ...rest }) => {
+      const numbers = unpackNumbers(series);
+      const seriesAt = (at) => catalog.byNumber.get(`${rest.anchor} ${numbers[at]}`);
+      const result = (one, at) => ({ ...one, series: seriesAt(at), hardware: rest.hardware });
+      return { ...rest, results: unpackFigures(figures).map(result) };
+    };
+    return { runs: unpack(runs), cases: cases.map(withResults), comparisons };
+  }
+
+  /** site/runs.py has a table for the runs of each commit's folder. */
   async function loadRun(path) {
-    const shard = path.match(/([0-9a-f]{2})\/[^/]*\/[^/]*$/)?.[1] ?? "other";
-    const { shards } = await load("runs");
-    if (!shards.includes(shard)) throw new dom.NotFound(`This site has no run "${path}".`);
-    return loadRecord(`runs/${shard}`, path, "run");
+    const table = path.match(/\/([0-9a-f]+)\/[^/]*\/[^/]*$/)?.[1] ?? "other";
+    const { tables } = await load("runs");
+    if (!tables.includes(table)) throw new dom.NotFound(`This site has no run "${path}".`);
+    return { path, ...(await loadRecord(`runs/${table}`, path, "run")) };
   }
 
-  return { receive, loadScript, loadRecord, loadTable, unpack, loadCatalog, loadSeries, loadRun };
+  async function loadResults(run) {
+    const loadPart = async ({ names, figures, samples }) => {
+      const named = unpack(await load(names));
+      const result = (one, at) => ({ ...named[at], ...one, samples: samples[at] ?? [] });
+      return unpackFigures(figures).map(result);
+    };
+    return (await Promise.all(run.results.map(loadPart))).flat();
+  }
+
+  /** Gives them in the order of changes.json. `commits` are those that a change may lie at. */
+  async function loadChanges() {
+    const [{ changes, places, ranges }, { byId }] = await Promise.all([load("changes"), loadCatalog()]);
+    const shared = unpack(places).map((place) => ({ ...place, commits: ranges[place.commits] }));
+    return unpack(changes).map((change) => {
+      const { name, machine, variant, branch, better, live } = byId.get(change.series);
+      return { name, machine, variant, branch, better, live, ...change, ...shared[change.place] };
+    });
+  }
+
+  return {
+    receive,
+    loadScript,
+    unpack,
+    loadCatalog,
+    findRevision,
+    loadSeries,
+    loadRevision,
+    loadRun,
+    loadResults,
+    loadChanges,
+  };
 })();

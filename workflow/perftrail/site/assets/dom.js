@@ -31,6 +31,7 @@ const dom = (() => {
 
   /** The state of the view is kept after the # of the address, so that a link can restore it. */
   const view = {
+    all: () => Object.fromEntries(new URLSearchParams(location.hash.slice(1))),
     get: (key) => new URLSearchParams(location.hash.slice(1)).get(key) ?? "",
     set(values) {
       const state = new URLSearchParams(location.hash.slice(1));
@@ -44,6 +45,14 @@ const dom = (() => {
 
   const address = (page, state) => `${page}.html#${new URLSearchParams(state)}`;
 
+  function alertOf(error) {
+    if (!(error instanceof NotFound)) reportError(error);
+    return h("p.note", { role: "alert" }, error.message);
+  }
+
+  /** A page calls this after it has changed the address. */
+  const renderAgain = () => dispatchEvent(new Event("hashchange"));
+
   /** Fills #view with what `render` gives, now and whenever the user goes to another address. */
   function renderPage(render) {
     const container = document.getElementById("view");
@@ -52,12 +61,13 @@ const dom = (() => {
       const request = (newest = Symbol());
       container.setAttribute("aria-busy", "true");
       const content = await render().catch((error) => {
-        if (!(error instanceof NotFound)) reportError(error);
         const back = h("a", { href: "index.html" }, "Back to the overview");
-        return [h("h1", "This cannot be shown"), h("p", { role: "alert" }, error.message), back];
+        return [h("h1", "This cannot be shown"), alertOf(error), back];
       });
       if (request !== newest) return;
+      const focused = document.activeElement?.id;
       fill(container, content);
+      if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
       document.title = `${container.querySelector("h1").textContent} · ${site.project}`;
       await Promise.all([...container.querySelectorAll(".plot")].map((chart) => chart.draw()));
       container.setAttribute("aria-busy", "false");
@@ -70,5 +80,5 @@ const dom = (() => {
     h("a", { href, download: name.replace(/[^\p{L}\p{N}_.=-]+/gu, "-") }).click();
   }
 
-  return { site, NotFound, h, fill, view, address, renderPage, download };
+  return { site, NotFound, h, fill, view, address, alertOf, renderAgain, renderPage, download };
 })();

@@ -34,7 +34,7 @@ const explanation = (() => {
     const line = (text) => h("span", { "data-sign": text[0] }, `${text}\n`);
     const block = ([lines, file]) => [
       h("p.caption", `What changed in ${file}`),
-      h("pre.log", { tabindex: 0, role: "region", "aria-label": file }, lines.split("\n").map(line)),
+      parts.log(file, lines.split("\n").map(line)),
     ];
     return [...files].slice(0, MAX_DIFFS).map(block);
   }

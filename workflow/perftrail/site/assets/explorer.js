@@ -6,20 +6,53 @@ const explorer = (() => {
   const ORDERS = { "": "By commit", date: "By commit date", measured: "By date measured" };
   const SCALES = { "": "Fitted", zero: "From zero", log: "Logarithmic" };
   const HELP = "Drag to zoom, and click a point. Or use the arrow keys, + and -, and Enter.";
-  const CSV_COLUMNS =
-    "commit,commit_time,branch,machine,variant,benchmark,params,metric,unit,status,value,min,max,measured_at";
 
   const order = () => Object.keys(ORDERS).find((key) => key === view.get("x"));
 
-  function chosenRange() {
-    const ends = [view.get("from"), view.get("to")].map(parseFloat);
-    return ends[0] < ends[1] && ends.every((end) => Math.abs(end) < 8e15) ? ends : null;
-  }
+
+  /**
+   * The address holds a zoom as two times, or as two commits. Positions would not do, since an
+   * overlay or a backfill moves them. `~2` after a commit stands for its third run.
+   */
+  const zoomed = {
+    state(all, order, from, to) {
+      const points = plot.sortedByX(all.flatMap((series) => series.points));
+      const shown = points.filter(({ x }) => from <= x && x <= to);
+      const [first, last] = historyChart.fullRange(all, order);
+      const isAll = order ? from <= first && last <= to : shown.length === points.length;
+      if (isAll) return { from: "", to: "" };
+      if (order) return { from: Math.floor(Math.max(from, first)), to: Math.ceil(Math.min(to, last)) };
+      const name = ({ revision, repeat }) => {
+        const isCut = points.some((one) => one.revision === revision && !shown.includes(one));
+        return (revision.commit?.slice(0, 12) ?? revision.key) + (isCut ? `~${repeat}` : "");
+      };
+      return shown.length ? { from: name(shown[0]), to: name(shown.at(-1)) } : {};
+    },
+    range(all, order) {
+      const names = [view.get("from"), view.get("to")];
+      if (order) {
+        const ends = names.map((name) => (name ? Number(name) : NaN));
+        return ends[0] < ends[1] && ends.every((end) => Math.abs(end) < 8e15) ? ends : null;
+      }
+      const [first, last] = names.map((name) => name.split("~"));
+      if (![first, last].every(([name]) => data.findRevision(name))) return null;
+      const beyond = ([name, repeat]) => {
+        const { at } = data.findRevision(name);
+        return (point) => point.revision.at - at || point.repeat - (repeat ?? point.repeat);
+      };
+      const [pastFirst, pastLast] = [beyond(first), beyond(last)];
+      const points = plot.sortedByX(all.flatMap((series) => series.points));
+      const from = points.find((point) => pastFirst(point) >= 0) ?? points.at(-1);
+      const to = points.findLast((point) => pastLast(point) <= 0) ?? points[0];
+      // If none of these commits is left, the ends cross, and the two nearest runs are shown.
+      return [Math.min(from.x, to.x) - 0.5, Math.max(from.x, to.x) + 0.5];
+    },
+  };
 
   /** A caller that edits the list `all` afterwards must call the result's `update`. */
   function create(all, initial = all[0].points.findLast((point) => !point.left_out)) {
     const [main] = all;
-    const range = () => chosenRange() ?? historyChart.fullRange(all, order());
+    const range = () => zoomed.range(all, order()) ?? historyChart.fullRange(all, order());
     const selected = () =>
       all.flatMap((series) => series.points).find((point) => point.path === view.get("run")) ??
       initial ??
@@ -28,7 +61,7 @@ const explorer = (() => {
 
     const panel = h("div.selection", { "aria-live": "polite" });
     const chart = plot.create(`${main.name}, run by run`, () => {
-      const axes = { order: order(), scale: view.get("y"), range: chosenRange() };
+      const axes = { order: order(), scale: view.get("y"), range: zoomed.range(all, order()) };
       return historyChart.figure(all, { ...axes, selected: selected(), width: chart.clientWidth });
     });
 
@@ -40,10 +73,7 @@ const explorer = (() => {
     }
 
     function zoomTo(from, to) {
-      const [first, last] = historyChart.fullRange(all, order());
-      const isAll = from <= first && to >= last;
-      const ends = [Math.max(from, first), Math.min(to, last)].map((end) => +end.toFixed(2));
-      update({ from: isAll ? "" : ends[0], to: isAll ? "" : ends[1] });
+      update(zoomed.state(all, order(), from, to));
     }
 
     function zoom(factor) {
@@ -120,7 +150,7 @@ const explorer = (() => {
   }
 
   function describePoint(point, series) {
-    const { revision, low, high } = point;
+    const { revision, min, max } = point;
     const previous = series.points.findLast((one) => one.revision.at < revision.at)?.revision;
     const changes = series.changes.filter((change) => series.points[change.at] === point);
     const quantity = (value) => format.quantity(value, series.unit);
@@ -128,7 +158,7 @@ const explorer = (() => {
     const remarks = format.list(
       revision.author,
       `measured ${format.minute(point.measured)}`,
-      low !== high && `samples from ${quantity(low)} to ${quantity(high)}`,
+      min !== max && `samples from ${quantity(min)} to ${quantity(max)}`,
       point.reason,
       point.left_out,
       point.flags.map((flag) => `GPU ${flag}`),
@@ -148,20 +178,22 @@ const explorer = (() => {
     ];
   }
 
-  /** As in history.csv, a text gets a leading quote if a spreadsheet would run it as a formula. */
+  /** The cells are those of history.csv. A text gets a quote if it would run as a formula. */
   function csvAddress(all) {
     const cell = (value) =>
       typeof value === "string"
         ? `"${value.replace(/^(?='*[=+\-@\t\r])/, "'").replaceAll('"', '""')}"`
         : (value ?? "");
-    const rows = all.flatMap((one) =>
-      one.points.map(({ revision: { commit, time }, status, value, low, high, measured }) => [
-        ...[commit, commit && time, one.branch, one.machine, one.variant],
-        ...[one.benchmark, JSON.stringify(one.params), one.metric, one.unit],
-        ...[status, value, low ?? value, high ?? value, measured],
-      ]),
-    );
-    const lines = [CSV_COLUMNS, ...rows.map((row) => row.map(cell).join(","))];
+    const row = ({ machine, variant, benchmark, params_text, metric, base_unit }, point) => {
+      const { revision, branch, status, value, min, max, measured, id } = point;
+      return {
+        ...{ commit: revision.commit, commit_time: revision.commit && revision.time, branch },
+        ...{ machine, variant, benchmark, params: params_text, metric, unit: base_unit },
+        ...{ status, value, min, max, measured_at: measured, run_id: id },
+      };
+    };
+    const rows = all.flatMap((series) => series.points.map((point) => row(series, point)));
+    const lines = [Object.keys(rows[0]), ...rows.map((one) => Object.values(one).map(cell))];
     return URL.createObjectURL(new Blob([`${lines.join("\n")}\n`], { type: "text/csv" }));
   }
 

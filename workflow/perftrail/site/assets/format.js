@@ -36,10 +36,23 @@ const format = (() => {
     return `${signed < 0 ? "-" : "+"}${size >= 9.95 ? integer(size) : size.toFixed(digits)}%`;
   }
 
+  /** This must agree with `format_size` in model/units.py. */
+  function size({ ratio, before, after, unit, better }) {
+    if (after === null) return "fails";
+    if (!Number.isFinite(ratio)) return before === 0 && (after || ratio) ? "from zero" : "–";
+    const factor = ratio > 0 && before > 0 ? Number(Math.max(ratio, 1 / ratio).toPrecision(3)) : 0;
+    if (factor < 2) return percent(ratio, before);
+    const isSpeed = better === "lower" ? unit === "s" : unit.endsWith("/s");
+    const speed = worsening(1, ratio, better) > 0 ? "slower" : "faster";
+    return `${factor.toLocaleString("en")} times ${isSpeed ? speed : ratio > 1 ? "higher" : "lower"}`;
+  }
+
   const count = (n, noun, plural = `${noun}s`) => `${integer(n)} ${n === 1 ? noun : plural}`;
   const day = (time) => time.slice(0, 10);
   const minute = (time) => `${day(time)} ${time.slice(11, 16)} UTC`;
   const shortHash = (hash) => hash.slice(0, 8);
+  const revisionName = ({ commit, tags, time }) =>
+    commit ? (tags[0] ?? shortHash(commit)) : minute(time);
   const capital = (text) => text[0].toUpperCase() + text.slice(1);
   const list = (...texts) => texts.flat().filter(Boolean).join(" · ");
 
@@ -72,10 +85,12 @@ const format = (() => {
     displayUnit,
     quantity,
     percent,
+    size,
     count,
     day,
     minute,
     shortHash,
+    revisionName,
     capital,
     list,
     paramPairs,

@@ -4,6 +4,7 @@
 // The name `history` belongs to the browser.
 const historyChart = (() => {
   const { colour, escape, truncate } = plot;
+  const { revisionName } = format;
   const NARROW = 600;
 
   const pointsOf = (all) => all.flatMap((series) => series.points);
@@ -24,7 +25,7 @@ const historyChart = (() => {
     const widths = new Map();
     for (const { points } of all) {
       for (const [revision, runs] of Map.groupBy(points, (point) => point.revision)) {
-        runs.forEach((point, repeat) => (point.x = repeat));
+        runs.forEach((point, repeat) => (point.x = point.repeat = repeat));
         widths.set(revision, Math.max(widths.get(revision) ?? 0, runs.length));
       }
     }
@@ -60,11 +61,11 @@ const historyChart = (() => {
   function sampleOutline(ordered) {
     const segments = [[]];
     for (const point of ordered) {
-      if (point.low === null || point.high === null) segments.push([]);
+      if (point.min === null || point.max === null) segments.push([]);
       else segments.at(-1).push(point);
     }
-    const top = (points) => points.map((point) => [point.x, point.high]);
-    const bottom = (points) => points.toReversed().map((point) => [point.x, point.low]);
+    const top = (points) => points.map((point) => [point.x, point.max]);
+    const bottom = (points) => points.toReversed().map((point) => [point.x, point.min]);
     return segments.flatMap((one) => (one.length ? [...top(one), ...bottom(one), null] : []));
   }
 
@@ -78,9 +79,6 @@ const historyChart = (() => {
     if (scale === "log" || low < 0) return [bottom, top];
     return scale === "zero" ? [0, 1.15 * high || 1] : [Math.max(bottom, -0.08 * span), top];
   }
-
-  const revisionName = ({ commit, tags, time }) =>
-    commit ? (tags[0] ?? format.shortHash(commit)) : format.minute(time);
 
   function tickText({ revision }) {
     if (!revision.commit) return format.minute(revision.time).replace(" ", "<br>");
@@ -111,18 +109,18 @@ const historyChart = (() => {
     const isVisible = ({ x }) => from <= x && x <= to;
     const visible = pointsOf(all).filter(isVisible);
     const values = visible.map((point) => point.value).filter((value) => value !== null);
-    const { y, ticksuffix } = plot.axisUnit(values, all[0].unit);
+    const units = { unit: all[0].unit, ...plot.axisUnit(values, all[0].unit) };
     const x = (at) => (order ? new Date(at).toISOString() : at);
     const scatter = (points, settings) => ({
       x: points.map((point) => x(point.x)),
-      y: points.map((point) => y(point.value)),
+      y: points.map((point) => units.y(point.value)),
       customdata: points.map((point) => point.path),
       hovertext: points.map((point) => hoverText(point, all[0].unit)),
       hoverinfo: "text",
       mode: "markers",
       ...settings,
     });
-    return { order, width, full, from, to, isVisible, visible, values, ticksuffix, x, y, scatter };
+    return { order, width, full, from, to, isVisible, visible, values, x, scatter, ...units };
   }
 
   function valueTraces(all, { order, width, visible, x, y, scatter }) {
@@ -152,7 +150,7 @@ const historyChart = (() => {
       },
       ...all.map((series, number) =>
         scatter(counted(series), {
-          name: all.length > 1 ? escape(truncate(series.label, 40)) : "runs",
+          name: all.length > 1 ? escape(series.label) : "runs",
           showlegend: width >= NARROW || all.length > 1,
           mode: "lines+markers",
           ...plot.lineStyle(number, visible.length > 120 * all.length ? 3.5 : 7),
@@ -162,8 +160,9 @@ const historyChart = (() => {
     ];
   }
 
-  function axesOf({ order, width, from, to, visible, values, ticksuffix, x, y }, wanted) {
+  function axesOf({ order, width, from, to, visible, values, ticksuffix, x, y, size, unit }, wanted) {
     const scale = wanted === "log" && values.some((value) => value <= 0) ? "" : wanted;
+    const range = valueRange(values.map(y), scale);
     return {
       xaxis: plot.axis({
         type: order ? "date" : "linear",
@@ -174,13 +173,13 @@ const historyChart = (() => {
         ...(!order && commitTicks(visible, width)),
       }),
       yaxis: plot.axis({
-        type: scale === "log" ? "log" : "linear",
-        range: valueRange(values.map(y), scale),
+        type: "linear",
+        range,
         ticksuffix,
         exponentformat: "none",
         separatethousands: true,
-        minorloglabels: "complete",
         showticklabels: values.length > 0,
+        ...(scale === "log" && plot.logTicks(range, size, unit)),
       }),
       yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
     };

@@ -3,7 +3,7 @@
 
 const marks = (() => {
   const BOTTOM = 0.03;
-  const MAX_LABELS = 12;
+  const LETTER_WIDTH = 7;
   const MAX_LINES = 20;
 
   /** Marks lie along the top or the bottom, on an axis from 0 to 1, so that they hide no value. */
@@ -45,21 +45,46 @@ const marks = (() => {
       const isFirstRun = points[at - 1]?.revision !== point.revision;
       if (tag && isFirstRun) add("tag", point, plot.truncate(tag, 16));
     });
-    for (const { kind, notable, at, ratio, before } of changes) {
-      if (kind === "failure") continue;
-      add(notable ? kind : "settled", points[at], format.percent(ratio, before));
+    for (const change of changes.filter(({ kind }) => kind !== "failure")) {
+      add(change.is_notable ? change.kind : "settled", points[change.at], format.size(change));
     }
     return [...byKind].filter(([, labels]) => labels.size);
   }
 
+  /** Gives the side of each label that has room: it may cover no other mark or label of its row. */
+  function sidesOf(labelled, { from, to, width, isVisible }) {
+    const pixel = ({ x }) => ((x - from) / (to - from)) * (width - 100);
+    const all = labelled.flatMap(([kind, labels]) =>
+      [...labels].filter(([point]) => isVisible(point)).map(([point, text]) => {
+        const [at, row] = [pixel(point), STYLES[kind].height];
+        return { kind, point, text, at, row, taken: [at - 5, at + 5] };
+      }),
+    );
+    const sides = new Map(labelled.map(([kind]) => [kind, new Map()]));
+    for (const mark of all.filter(({ text }) => text)) {
+      const length = 12 + LETTER_WIDTH * mark.text.length;
+      const spans = { right: [mark.at, mark.at + length], left: [mark.at - length, mark.at] };
+      const others = all.filter((one) => one !== mark && one.row === mark.row);
+      const isFree = ([start, end]) =>
+        start >= 0 && end <= width - 100 && others.every(({ taken }) => taken[1] < start || end < taken[0]);
+      const side = Object.keys(spans).find((one) => isFree(spans[one]));
+      mark.taken = spans[side] ?? mark.taken;
+      sides.get(mark.kind).set(mark.point, side);
+    }
+    return sides;
+  }
+
   /** The second argument is the viewport that history.js makes. */
-  function create(series, { full, from, to, width, isVisible, x, scatter }) {
+  function create(series, viewport) {
+    const { full, isVisible, x, scatter } = viewport;
+    const labelled = labelsOf(series);
+    const sides = sidesOf(labelled, viewport);
     const shapes = bandsOf(plot.sortedByX(series.points), full).map((band) => {
       const color = plot.colour(STYLES[band.kind].colour, 0.14);
       const style = { fillcolor: color, line: { color, width: 1 } };
       return plot.fullHeightShape("rect", x(band.from), x(band.to), style);
     });
-    const traces = labelsOf(series).map(([kind, labels]) => {
+    const traces = labelled.map(([kind, labels]) => {
       const { height, symbol, colour, dash } = STYLES[kind];
       const [points, color] = [[...labels.keys()], plot.colour(colour)];
       const visible = points.filter(isVisible);
@@ -67,15 +92,15 @@ const marks = (() => {
         const line = { color, dash, width: 1 };
         shapes.push(plot.fullHeightShape("line", x(point.x), x(point.x), { line }));
       }
-      const side = (point) => (point.x > to - (80 * (to - from)) / width ? "left" : "right");
+      const side = (point) => sides.get(kind).get(point);
       return scatter(points, {
         name: kind,
         y: points.map(() => height),
         yaxis: "y2",
         marker: { symbol, color, size: 9 },
-        mode: visible.length <= Math.min(MAX_LABELS, width / 90) ? "markers+text" : "markers",
-        text: [...labels.values()].map(plot.escape),
-        textposition: points.map((point) => `middle ${side(point)}`),
+        mode: "markers+text",
+        text: points.map((point) => (side(point) ? plot.escape(labels.get(point)) : "")),
+        textposition: points.map((point) => `middle ${side(point) ?? "right"}`),
         textfont: { color: plot.colour("text") },
       });
     });

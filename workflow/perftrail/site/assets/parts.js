@@ -5,40 +5,68 @@ const parts = (() => {
   const { h, view } = dom;
 
   const link = (text, page, state, tag = "a") => h(tag, { href: dom.address(page, state) }, text);
-  const button = (text, onclick) => h("button", { type: "button", onclick }, text);
+  const button = (text, onclick, id) => h("button", { type: "button", onclick, id }, text);
   const section = (title, ...content) => h("section", h("h2", title), content);
   const field = (label, control) => h("div.field", h("label", { for: control.id }, label), control);
   const picture = (...shapes) =>
     h("svg.spark", { viewBox: "0 0 100 28", "aria-hidden": "true" }, shapes);
 
+  /** A long name may wrap after any dot or slash, so that its words stay whole. */
+  const breakable = (name) => name.split(/(?<=[./])/).map((part, at) => [at > 0 && h("wbr"), part]);
+
   /** site.css gives each word a colour and a sign. */
   const badge = (word, text = word.replace("_", " ")) =>
     h("span.badge", { "data-word": word }, text);
 
-  const changeBadge = ({ kind, state, notable }) =>
-    badge(notable ? kind : "settled", `${state} ${kind}`);
+  const changeBadge = ({ kind, state, is_notable }) =>
+    badge(is_notable ? kind : "settled", `${state} ${kind}`);
+
+  /** A harness can report failed results and still exit with 0. */
+  const runBadge = ({ status, has_failed }) =>
+    status === "ok" && has_failed ? badge("failed", "results failed") : badge(status);
 
   const valueOrStatus = ({ value, status }, unit) =>
     value === null ? badge(status) : format.quantity(value, unit);
 
-  function commitLink(hash) {
-    const code = h("code", { title: hash }, format.shortHash(hash));
-    const href = dom.site.commitUrl?.replaceAll("{commit}", hash);
-    return href ? h("a", { href, rel: "noreferrer" }, code) : code;
+  const commitLink = (hash) =>
+    link(h("code", { title: hash }, format.shortHash(hash)), "commit", { id: hash });
+
+  const revisionLink = ({ key, commit, time }) =>
+    commit ? commitLink(commit) : link(format.minute(time), "commit", { id: key });
+
+  const changeLink = (one) => [link(breakable(one.name), "change", { id: one.id }), h("small", format.context(one))];
+
+  /** Each hash in the phrase that says where a change lies becomes a link. */
+  function changePlace({ place, before_commit, after_commit, commits }) {
+    const hashes = [before_commit, after_commit, commits[0], commits.at(-1)];
+    const linked = (text) => {
+      const hash = hashes.find((one) => text.length === 8 && one?.startsWith(text));
+      return hash ? commitLink(hash) : text;
+    };
+    return format.capital(place).split(/\b([0-9a-f]{8})\b/).map(linked);
   }
+
+  function sizeWithInterval({ ratio, low, high, before, unit, better }) {
+    const size = (one) => format.size({ ratio: one, before, unit, better });
+    return [size(ratio), low !== null && h("small", `${size(low)} to ${size(high)}`)];
+  }
+
+  const log = (name, text) => h("pre.log", { tabindex: 0, role: "region", "aria-label": name }, text);
+  const logs = (run) =>
+    run.logs.map(({ name, text }) => [h("p.caption", `The end of ${name}`), log(name, text)]);
 
   function fileAddress(run, file) {
     return `../runs/${`${run}/${file}`.split("/").map(encodeURIComponent).join("/")}`;
   }
 
-  function revision({ commit, tags = [], subject, time }) {
-    if (!commit) return format.minute(time);
-    return [commitLink(commit), " ", tags.map((tag) => [h("span.tag", tag), " "]), subject];
+  function revision(one) {
+    const tags = one.tags?.map((tag) => [h("span.tag", tag), " "]);
+    return [revisionLink(one), " ", tags, one.subject];
   }
 
   function seriesLink(series, state) {
     const context = format.context(series);
-    const name = link(series.name, "series", { id: series.id, ...state });
+    const name = link(breakable(series.name), "series", { id: series.id, ...state });
     return [name, context && h("small", context)];
   }
 
@@ -102,8 +130,15 @@ const parts = (() => {
     picture,
     badge,
     changeBadge,
+    runBadge,
     valueOrStatus,
     commitLink,
+    revisionLink,
+    changeLink,
+    changePlace,
+    sizeWithInterval,
+    log,
+    logs,
     fileAddress,
     revision,
     seriesLink,

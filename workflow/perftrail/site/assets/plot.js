@@ -49,7 +49,21 @@ const plot = (() => {
     const [, peak] = format.extent([0, ...values.map(Math.abs)]);
     const [unit, size] = format.displayUnit(peak, baseUnit);
     const y = (value) => (value === null ? null : value / size);
-    return { peak, y, ticksuffix: escape(` ${unit} `) };
+    return { peak, size, y, ticksuffix: escape(` ${unit} `) };
+  }
+
+  /** Plotly would give only the powers of ten a unit. `low` and `high` are logarithms. */
+  function logTicks([low, high], size, unit) {
+    const [span, ticks] = [high - low, []];
+    const fine = span > 0.3 ? [1, 1.5, 2, 3, 4, 5, 7] : Array.from({ length: 45 }, (_, at) => 1 + at / 5);
+    const steps = span > 3 ? [1] : span > 1 ? [1, 2, 5] : fine;
+    for (let power = Math.floor(low); power <= high; power += Math.ceil(span / 8)) {
+      ticks.push(...steps.map((step) => step * 10 ** power));
+    }
+    const shown = ticks.filter((tick) => 10 ** low <= tick && tick <= 10 ** high);
+    const tickvals = shown.filter((_, at) => at % Math.ceil(shown.length / 9) === 0);
+    const ticktext = tickvals.map((tick) => escape(`${format.quantity(tick * size, unit)} `));
+    return { type: "log", range: [low, high], tickvals, ticktext, ticksuffix: "" };
   }
 
   function fullHeightShape(type, x0, x1, style) {
@@ -79,8 +93,8 @@ const plot = (() => {
       };
       return { data: traces, layout: { ...defaults, ...layout } };
     };
-    node.draw = async () => {
-      await data.loadScript(`assets/plotly.min.js?${dom.site.plotly}`);
+    const draw = async () => {
+      await data.loadScript("assets/plotly.min.js", dom.site.plotly);
       const config = {
         displayModeBar: false,
         responsive: true,
@@ -88,11 +102,14 @@ const plot = (() => {
         doubleClick: "autosize",
       };
       const isFirst = !node.on;
+      if (isFirst) dom.fill(node).setAttribute("role", "img");
       await Plotly.react(node, { ...themed("rgba(0,0,0,0)"), config });
       for (const name of isFirst ? ["plotly_click", "plotly_relayout"] : []) {
         node.on(name, (detail) => node.dispatchEvent(new CustomEvent(`on_${name}`, { detail })));
       }
     };
+    const showError = (error) => dom.fill(node, dom.alertOf(error)).setAttribute("role", "group");
+    node.draw = () => draw().catch(showError);
     node.save = async (title) => {
       const image = themed(colour("card"));
       const font = { color: colour("text") };
@@ -116,6 +133,7 @@ const plot = (() => {
     lineStyle,
     axis,
     axisUnit,
+    logTicks,
     fullHeightShape,
     create,
   };

@@ -7,7 +7,7 @@ const scaling = (() => {
   /** A dimension has a name, and as its members the series that differ only in that number. */
   function dimensionsOf(series, { series: all, gpus }) {
     const keys = ["benchmark", "metric", "unit", "variant", "branch"];
-    const related = all.filter((one) => keys.every((key) => one[key] === series[key]));
+    const related = all.filter((one) => [...keys, "live"].every((key) => one[key] === series[key]));
     const others = ({ params }, key) => format.paramPairs({ ...params, [key]: "" }).join();
     const number = (value) => (value === "" || typeof value === "boolean" ? NaN : Number(value));
     const dimension = (name, isMember, x) => {
@@ -33,7 +33,7 @@ const scaling = (() => {
 
   function figure({ name, members }, unit) {
     const values = members.map((one) => one.value).filter((value) => value !== null);
-    const { y, ticksuffix } = plot.axisUnit(values, unit);
+    const { y, size, ticksuffix } = plot.axisUnit(values, unit);
     const xs = members.map((one) => one.x);
     const trace = (key, label, number) => ({
       name: label,
@@ -49,9 +49,9 @@ const scaling = (() => {
     const ticktext = xs.map((x) => x.toLocaleString("en"));
     const ticks = xs.length <= 12 && { tickvals: xs, ticktext };
     const xaxis = plot.axis({ title: { text: plot.escape(name) }, type: axisType(xs), ...ticks });
-    const type = axisType(values);
-    const yaxis = plot.axis({ type, rangemode: "tozero", ticksuffix, exponentformat: "none" });
-    if (type === "log") yaxis.dtick = 1;
+    const [low, high] = format.extent(values.map((value) => Math.log10(y(value))));
+    const log = axisType(values) === "log" && plot.logTicks([low - 0.2, high + 0.2], size, unit);
+    const yaxis = plot.axis({ rangemode: "tozero", ticksuffix, exponentformat: "none", ...log });
     const traces = [trace("value", "latest", 0), trace("average", "30-day average", 1)];
     return { data: traces, layout: { xaxis, yaxis } };
   }

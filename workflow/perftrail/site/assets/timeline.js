@@ -55,8 +55,7 @@ const timeline = (() => {
     const height = 90 + 105 * Object.keys(telemetry.units).length;
     const byReason = Map.groupBy(telemetry.throttled, (period) => period.reason);
     const chart = plot.create("The GPUs' readings over time", () => figure(telemetry), height);
-    const card = h("div.card.padded", [...byReason].map(describeThrottling), chart);
-    return parts.section("GPU telemetry", card);
+    return h("div.card.padded", [...byReason].map(describeThrottling), chart);
   }
 
   return { create };

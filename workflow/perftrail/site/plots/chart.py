@@ -8,7 +8,8 @@ from typing import NamedTuple
 from perftrail.model.names import printable
 from perftrail.model.report import Status
 from perftrail.model.units import display_unit
-from perftrail.store.history.series import HistoryRun, Point, Series
+from perftrail.store.history.points import HistoryRun, Point
+from perftrail.store.history.series import Series
 
 _MAX_TICKS = 6
 _MAX_BOUNDARIES = 20
@@ -45,7 +46,7 @@ class Chart:
 
 
 def chart_of(series: Series) -> Chart:
-    points = series.points
+    points = list(series.points)
     largest = max((abs(point.value) for point in points if point.value is not None), default=0)
     unit, size = display_unit(largest, series.unit)
     place = (series.branch, series.machine, series.variant)

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from perftrail.model.changes import Change
 from perftrail.model.jobs import title_suffix
-from perftrail.store.history.series import HistoryRun, Series
+from perftrail.model.names import label
+from perftrail.store.history.points import telemetry_plot
+from perftrail.store.history.series import Series
 from perftrail.store.history.write import History
+from perftrail.store.index import IndexedRun
 
 _MAX_FOR_CHANGES = 24
 
@@ -23,13 +26,16 @@ def chosen_series(history: History, changes: Sequence[Change]) -> list[Series]:
     return [s for s in series if s.benchmark in names and (s.branch, s.key) in wanted]
 
 
-def chosen_telemetry(history: History) -> dict[str, tuple[str, HistoryRun]]:
+def chosen_telemetry(history: History) -> dict[str, tuple[str, IndexedRun]]:
     """Choose the newest runs with telemetry. Map each one's plot file to a title and the run."""
-    plots = {
-        run.telemetry_plot: (case.name + title_suffix(run.commit, case.machine, case.variant), run)
-        for case in history.cases
-        for run in case.runs
-        if run.has_telemetry
+    sampled = [run for run in history.index.regular_runs[::-1] if run.traits.has_telemetry]
+    return {
+        telemetry_plot(run.listed.path): (_title(run), run)
+        for run in sampled[: history.site.max_plots]
     }
-    newest = sorted(plots.items(), key=lambda item: item[1][1].measured_at, reverse=True)
-    return dict(newest[: history.site.max_plots])
+
+
+def _title(run: IndexedRun) -> str:
+    placed = run.placed
+    name = label(placed.case.benchmark, placed.case.params)
+    return name + title_suffix(run.commit, placed.machine, placed.variant)

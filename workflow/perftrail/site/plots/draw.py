@@ -1,11 +1,8 @@
 """This module writes the PNG files of series and of telemetry, skipping those up to date."""
 
 import json
-import multiprocessing
-import os
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +18,11 @@ from perftrail.store.history.write import History
 from perftrail.store.stamps import Stamp
 from perftrail.system.csv_text import csv_line
 from perftrail.system.disk import size_of, write_atomically
+from perftrail.system.processes import worker_processes
 
 _Cells = tuple[str | None, ...]
 
-# A worker spends as long on importing matplotlib as on a dozen plots.
-_PLOTS_PER_WORKER = 20
+_PLOTS_PER_WORKER = 4
 
 
 def plot_series(history: History, changes: Sequence[Change], folder: Folder, workers: int) -> None:
@@ -57,7 +54,7 @@ def plot_telemetry(history: History, folder: Folder, workers: int = 1) -> None:
     """A stored run never changes, so neither does its plot."""
     chosen = chosen_telemetry(history)
     work = [
-        (title, folder.runs / run.path / TELEMETRY_FILE, folder.plots / plot)
+        (title, folder.runs / run.listed.path / TELEMETRY_FILE, folder.plots / plot)
         for plot, (title, run) in chosen.items()
         if not size_of(folder.plots / plot)
     ]
@@ -72,29 +69,24 @@ def _write_list(
     """List the plots. The list is the rule's output, so that Snakemake deletes no plot."""
     lines = (csv_line(plot, *cells) for plot, cells in rows.items())
     write_atomically(file, (csv_line("file", *columns), *lines))
-    Stamp(folder, file).write(history.fingerprint, (folder.plots / plot for plot in rows))
+    Stamp(folder, file).write(history.fingerprint, (f"plots/{plot}" for plot in rows))
+
+
+def prepare_to_plot(history: History, folder: Folder) -> None:
+    """Matplotlib takes most of a second to import, so that is done only when it will be needed."""
+    if history.cases and history.site.max_plots and not folder.plot_list.exists():
+        import_module("perftrail.site.plots.figure")
 
 
 def _draw_all(draw: Callable[..., None], work: list[Any], workers: int) -> None:
-    if workers > 1 and len(work) >= _PLOTS_PER_WORKER:
-        workers = min(workers, len(work) // _PLOTS_PER_WORKER)
-        context = multiprocessing.get_context("spawn")
-        with ProcessPoolExecutor(workers, context, _end_with_parent) as pool:
-            list(pool.map(draw, *zip(*work, strict=True), chunksize=4))
-    else:
-        for arguments in work:
-            draw(*arguments)
-
-
-def _end_with_parent() -> None:
-    """Make this worker exit with its parent. It would wait for ever for one that was killed."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    """The first is drawn here, so that the workers find matplotlib imported."""
+    workers = min(workers, len(work) // _PLOTS_PER_WORKER)
+    for arguments in work[: 1 if workers > 1 else None]:
+        draw(*arguments)
+    if workers > 1:
+        with worker_processes(workers) as submit:
+            for arguments in work[1:]:
+                submit(draw, *arguments)
 
 
 def _draw_telemetry(title: str, raw: Path, path: Path) -> None:
@@ -104,6 +96,6 @@ def _draw_telemetry(title: str, raw: Path, path: Path) -> None:
 
 
 def _draw(chart: Chart, path: Path) -> None:
-    from perftrail.site.plots.figure import render  # matplotlib takes most of a second to import
+    from perftrail.site.plots.figure import render
 
     write_atomically(path, render(chart))

@@ -6,12 +6,14 @@ run of the old commit stands in for the successor, until the commits before that
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cached_property, partial
+from operator import itemgetter
 from typing import NamedTuple
 
 from perftrail.model.context import BranchLine, HistoryContext
-from perftrail.model.names import invocation_of, start_time_of
-from perftrail.model.report import Report
-from perftrail.store.history.runs import StoredRun
+from perftrail.model.names import invocation_of
+from perftrail.store.history.layouts import RunPart
+from perftrail.store.index import IndexedRun
 
 NUDGE = 1e-7
 """This is less than the positions of any two commits differ by."""
@@ -30,52 +32,59 @@ class Place(NamedTuple):
     """This is the last commit before the successor that was measured on the branch."""
 
 
+class RevisionOnBranch(NamedTuple):
+    position: float
+    tags: tuple[str, ...]
+    is_on_branch: bool
+
+
 class _PlacedRun(NamedTuple):
     position: float
     started: datetime
-    report: Report
+    run: IndexedRun
 
 
 class BranchOrder:
-    def __init__(self, branch: str | None, runs: list[StoredRun], context: HistoryContext) -> None:
-        """`runs` is the whole store, in commit order."""
-        self._branch, self._context = branch, context
-        self._positions: dict[str, float] = {}
-        line, last = context.lines.get(branch or ""), -1.0
-        for revision in dict.fromkeys(_revision(run.report) for run in runs):
-            last = line.positions.get(revision, last + _UNKNOWN_COMMIT_GAP) if line else last + 1
-            self._positions[revision] = last
+    def __init__(self, branch: str | None, parts: list[RunPart], context: HistoryContext) -> None:
+        """`parts` are the whole store, in commit order."""
+        self._branch, self._parts, self.context = branch, parts, context
 
-    def places(self, reports: Sequence[Report]) -> list[Place]:
-        """Return the place of each run of one case."""
-        latest_first = sorted(reports, key=lambda report: report.measured_at, reverse=True)
-        starts = {invocation_of(report.run_id): report.measured_at for report in latest_first}
-        runs = [
-            _PlacedRun(self._positions[_revision(r)], starts[invocation_of(r.run_id)], r)
-            for r in reports
+    @cached_property
+    def revisions(self) -> dict[str, RevisionOnBranch]:
+        context, revisions = self.context, {}
+        line, last = context.lines.get(self._branch or ""), -1.0
+        for name, commit in {p.run.revision: p.run.commit for p in self._parts}.items():
+            last = line.positions.get(name, last + _UNKNOWN_COMMIT_GAP) if line else last + 1
+            is_on = context.is_on(self._branch, commit)
+            revisions[name] = RevisionOnBranch(last, context.tags.get(name, ()), is_on)
+        return revisions
+
+    def places(self, parts: Sequence[RunPart]) -> list[tuple[tuple[str, ...], bool, Place]]:
+        """Return the tags of each run of one case, whether it is on the branch, and its place."""
+        runs = [part.run for part in parts]
+        invocations = [invocation_of(run.run_id) for run in runs]
+        dated = zip(invocations, [run.measured_at for run in runs], strict=True)
+        starts = dict(sorted(dated, key=itemgetter(1), reverse=True))
+        facts, new = [self.revisions[run.revision] for run in runs], partial(tuple.__new__, Place)
+        places = [
+            new((fact.position, starts[invocation], True, None, None))
+            for fact, invocation in zip(facts, invocations, strict=True)
         ]
-        on_branch = [run for run in runs if self._has(run.report)]
-        return [
-            _place_off_branch(run, on_branch, self._context.lines[self._branch or ""])
-            if on_branch and not self._has(run.report)
-            else Place(run.position, run.started)
-            for run in runs
-        ]
-
-    def _has(self, report: Report) -> bool:
-        context = self._context
-        return context.is_on(self._branch, report.commit) or _revision(report) in context.tags
-
-
-def _revision(report: Report) -> str:
-    return report.commit.hash if report.commit else start_time_of(report.run_id, report.measured_at)
+        off_branch = {at for at, fact in enumerate(facts) if not (fact.is_on_branch or fact.tags)}
+        if 0 < len(off_branch) < len(runs):
+            placed = [_PlacedRun(*place[:2], run) for place, run in zip(places, runs, strict=True)]
+            on_branch = [run for at, run in enumerate(placed) if at not in off_branch]
+            line = self.context.lines[self._branch or ""]
+            for at in off_branch:
+                places[at] = _place_off_branch(placed[at], on_branch, line)
+        return [(f.tags, f.is_on_branch, place) for f, place in zip(facts, places, strict=True)]
 
 
 def _place_off_branch(run: _PlacedRun, on_branch: list[_PlacedRun], line: BranchLine) -> Place:
-    commit = run.report.commit
+    commit = run.run.commit
     assert commit
     older = (other for other in reversed(on_branch) if other.position < run.position)
-    past = next((o for o in older if o.started <= run.started or _time(o) < commit.time), None)
+    past = next((o for o in older if o.started <= run.started or _time(o.run) < commit.time), None)
     same_subject = line.by_subject.get(commit.subject, ())
     successors = [at for at in same_subject if not past or at > past.position]
     if not successors:  # it counts only if the branch has no other past, as after squashing it all
@@ -85,9 +94,9 @@ def _place_off_branch(run: _PlacedRun, on_branch: list[_PlacedRun], line: Branch
     successor = min(successors, key=lambda at: abs(at - run.position))
     base = next((other for other in reversed(on_branch) if other.position < successor), None)
     counts = not base or base.started <= run.started
-    base_commit = _revision(base.report) if base else None
+    base_commit = base.run.revision if base else None
     return Place(successor - 1 / 2, run.started, counts, line.chain[successor], base_commit)
 
 
-def _time(run: _PlacedRun) -> datetime:
-    return run.report.commit.time if run.report.commit else run.report.measured_at
+def _time(run: IndexedRun) -> datetime:
+    return run.commit.time if run.commit else run.measured_at

@@ -1,15 +1,37 @@
-"""This module loads stored runs in commit order, and names the series of their results."""
+"""This module orders stored runs by their commits, and names the series of their results."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from perftrail.model.changes import SeriesKey
 from perftrail.model.folder import Folder
-from perftrail.model.names import Params, RunKey, params_json
-from perftrail.model.report import Purpose, Report, Result
+from perftrail.model.names import Params, params_json
+from perftrail.model.report import Case, Commit, Purpose, Report, Result
 from perftrail.store.read import DamagedReport, ListedRun, load_report
+
+
+class Run(Protocol):
+    """A report, or what the index has of one."""
+
+    @property
+    def run_id(self) -> str: ...
+    @property
+    def measured_at(self) -> datetime: ...
+    @property
+    def commit(self) -> Commit | None: ...
+    @property
+    def purpose(self) -> Purpose: ...
+    @property
+    def key(self) -> tuple[str, ...]: ...
+
+
+class HasCase(Protocol):
+    @property
+    def case(self) -> Case: ...
 
 
 class StoredRun(NamedTuple):
@@ -18,33 +40,22 @@ class StoredRun(NamedTuple):
     report: Report
 
 
-class LoadedRuns(NamedTuple):
-    runs: list[StoredRun]
-    damaged: list[str]
-
-
-def load_runs(folder: Folder, listed: Iterable[ListedRun]) -> LoadedRuns:
-    runs: dict[tuple[str, RunKey], StoredRun] = {}
-    damaged, store = [], folder.runs
+def load_runs(folder: Folder, listed: Iterable[ListedRun]) -> list[StoredRun]:
+    """Load whole reports, in commit order. Those that are damaged are left out."""
+    runs = []
     for path in (run.path for run in listed):
-        try:
-            report = load_report(f"{store}/{path}")
-        except DamagedReport as error:
-            damaged.append(str(error))
-        else:  # runs are kept by id, because merging stores by hand can put one in two folders
-            identity = report.run_id, report.key
-            if identity not in runs or runs[identity].report.purpose is Purpose.IMPORTED:
-                runs[identity] = StoredRun(path, report)
-    return LoadedRuns(_in_order(list(runs.values())), damaged)
+        with suppress(DamagedReport):
+            runs.append(StoredRun(path, load_report(f"{folder.runs}/{path}")))
+    return [runs[at] for at in commit_order([run.report for run in runs])]
 
 
-def series_name(report: Report, result: Result) -> str:
-    return f"{report.case.benchmark}/{result.name}" if result.name else report.case.benchmark
+def series_name(run: HasCase, result: Result) -> str:
+    return f"{run.case.benchmark}/{result.name}" if result.name else run.case.benchmark
 
 
-def series_params(report: Report, result: Result) -> Params:
+def series_params(run: HasCase, result: Result) -> Params:
     """Merge the case's parameters with the harness's. Where the two disagree, both are kept."""
-    of_case = report.case.params
+    of_case = run.case.params
     if not result.params:
         return of_case
     return of_case | {
@@ -58,20 +69,30 @@ def series_key(report: Report, result: Result) -> SeriesKey:
     return SeriesKey(report.machine, report.variant, name, params, result.metric)
 
 
-def _in_order(runs: list[StoredRun]) -> list[StoredRun]:
-    """Sort by ancestry. A run whose commit is missing or unknown is inserted by its date."""
-    commits = {run.report.commit for run in runs}
-    known = sorted((c for c in commits if c and c.generation), key=lambda commit: commit.order)
+def commit_order(runs: Sequence[Run]) -> list[int]:
+    """Return their indexes by ancestry. A run whose commit is unknown is inserted by its date."""
+    commits = {id(run.commit): run.commit for run in runs}.values()
+    known = sorted({c for c in commits if c and c.generation}, key=lambda commit: commit.order)
     positions = {commit.hash: at for at, commit in enumerate(known, start=1)}
     # A running minimum from the newest backwards keeps a future date from moving other runs.
     times = list(accumulate((commit.time for commit in reversed(known)), min))[::-1]
 
-    def order(run: StoredRun) -> tuple[object, ...]:
-        report, commit = run.report, run.report.commit
-        tie_break = report.measured_at, report.run_id
-        if commit and commit.hash in positions:
-            return positions[commit.hash], 0, *tie_break
-        time = commit.time if commit else report.measured_at
-        return bisect_right(times, time), 1, time, commit.hash if commit else "", *tie_break
+    def order(at: int) -> tuple[object, ...]:
+        run = runs[at]
+        if (commit := run.commit) and commit.hash in positions:
+            return positions[commit.hash], 0, run.measured_at, run.run_id
+        time, name = (commit.time, commit.hash) if commit else (run.measured_at, "")
+        return bisect_right(times, time), 1, time, name, run.measured_at, run.run_id
 
-    return sorted(runs, key=order)
+    return sorted(_distinct(runs), key=order)
+
+
+def _distinct(runs: Sequence[Run]) -> Iterable[int]:
+    """Merging stores by hand can put one run in two folders, and so can importing it."""
+    if len({run.run_id for run in runs}) == len(runs):
+        return range(len(runs))
+    chosen: dict[object, int] = {}
+    for at, run in enumerate(runs):
+        if runs[chosen.setdefault((run.run_id, run.key), at)].purpose is Purpose.IMPORTED:
+            chosen[run.run_id, run.key] = at
+    return chosen.values()

@@ -1,19 +1,20 @@
-"""This module arranges runs into series, which the analysis, the plots and the site all read.
+"""This module arranges the runs of a case into series.
 
 A `CaseHistory` holds the runs of one case on one branch, machine and variant. It has a `Series` for
-each metric, and a series has a `Point` for each run.
+each metric, and a series has a `Point` for each run. All is worked out when it is first used.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from itertools import pairwise
+from datetime import timedelta
+from functools import cached_property, partial
 from operator import attrgetter
-from typing import NamedTuple
+
+import numpy as np
 
 from perftrail.model.changes import SeriesKey
-from perftrail.model.context import HistoryContext
-from perftrail.model.environment import Environment, differences, disturbances_of, environment_of
-from perftrail.model.evidence import CaseEvidence, Evidence, StoredEvidence
+from perftrail.model.evidence import CaseEvidence, Evidence
 from perftrail.model.names import (
     Params,
     case_id,
@@ -22,353 +23,200 @@ from perftrail.model.names import (
     label,
     params_json,
     slug,
-    start_time_of,
     with_version,
 )
-from perftrail.model.report import Better, Commit, Flag, Purpose, Report, Result, Status
-from perftrail.model.samples import summarise
-from perftrail.store.history.order import BranchOrder, Place
-from perftrail.store.history.runs import StoredRun, series_name, series_params
-from perftrail.store.history.sweeps import summary_file
+from perftrail.model.report import Better, Status
+from perftrail.store.cache import Figures
+from perftrail.store.history.columns import CaseColumns
+from perftrail.store.history.layouts import Layout, RunPart
+from perftrail.store.history.order import BranchOrder
+from perftrail.store.history.points import HistoryRun, Point, Points, RunColumns
+from perftrail.store.history.runs import series_params
 
 AVERAGE_WINDOW = timedelta(days=30)
-_CaseKey = tuple[str | None, str, str, str, str]  # branch, machine, entry, variant, parameters
-_ResultKey = tuple[str, str, str]  # name, parameters, metric
-
-
-@dataclass(frozen=True, slots=True)
-class HistoryRun:
-    """This is what the history keeps of a run's report, with the run's place on one branch."""
-
-    path: str
-    run_id: str
-    environment: Environment
-    commit: Commit | None
-    measured_at: datetime
-    status: Status
-    reason: str
-    has_failed: bool
-    hardware: str
-    has_build_log: bool
-    tags: tuple[str, ...]
-    on_branch: bool
-    place: Place
-    branch: str | None = None
-    """This is the branch that the run was made for."""
-    is_imported: bool = False
-    tree: str = ""
-    """This is equal for runs of identical code, and empty if that cannot be known."""
-    disturbances: tuple[str, ...] = ()
-    remarks: tuple[str, ...] = ()
-    flags: tuple[Flag, ...] = ()
-    is_partial: bool = False
-    """It ran only some benchmarks of a suite, and says nothing of the others."""
-    has_telemetry: bool = False
-    summary: str | None = None
-    """This is the table of the run's sweep, relative to results/sweeps."""
-
-    @property
-    def telemetry_plot(self) -> str:
-        """Return the plot's file, relative to results/plots."""
-        return f"telemetry/{self.path.rpartition('/')[2]}.png"
-
-    @property
-    def conditions(self) -> tuple[str, Environment]:
-        return self.hardware, self.environment
-
-    @property
-    def commit_or_id(self) -> str:
-        return self.commit.hash if self.commit else self.run_id
-
-    @property
-    def revision(self) -> str:
-        """Return what it shares with other cases' runs: its commit, or its invocation's start."""
-        return self.commit.hash if self.commit else start_time_of(self.run_id, self.measured_at)
-
-    @property
-    def time(self) -> datetime:
-        return self.commit.time if self.commit else self.measured_at
-
-    @property
-    def is_orphaned(self) -> bool:
-        """Its commit is neither on the branch nor tagged, as happens after a force push."""
-        return not self.on_branch and not self.tags
-
-    def differences_from(self, old: "HistoryRun") -> list[str]:
-        """Describe how the hardware, or else the environment, has changed since `old`."""
-        if old.hardware != self.hardware:
-            return [f"hardware {old.hardware} -> {self.hardware}"]
-        is_same = old.environment is self.environment
-        return [] if is_same else differences([old.environment], [self.environment])
-
-    moment, is_stray = revision, is_orphaned  # users' copies of the templates use these names
-
-
-class Point(NamedTuple):
-    run: HistoryRun
-    status: Status
-    value: float | None = None
-    low: float | None = None
-    high: float | None = None
-    n: int = 0
-    stddev: float | None = None
-    is_inferred: bool = False
-    """The run did not name this result, because it failed or was skipped as a whole."""
-
-    @property
-    def stop(self) -> HistoryRun:
-        """Users' copies of the templates use this name for `run`."""
-        return self.run
 
 
 @dataclass
 class Series:
-    branch: str | None
-    machine: str
-    variant: str
+    case: "CaseHistory" = field(repr=False, compare=False)
+    number: int
+    """Series are numbered within their case, in the order in which they first appear."""
     benchmark: str
     params: Params
     metric: str
     is_built_in: bool
-    plot: str
-    """This is the file of its plot, relative to results/plots."""
-    id: str = ""
-    """This starts with its case's anchor. It never changes, so links keep working."""
-    is_watched: bool = False
-    is_outdated: bool = False
+    is_outdated: bool
     """The code of its benchmark has changed, so it has ended, and another series follows it."""
+    is_watched: bool = False
     unit: str = ""
     better: Better = Better.LOWER
-    points: list[Point] = field(default_factory=list)
-    evidence: Evidence | None = None
-    """This comes from comparisons, whose runs are not among the points."""
-    failure_evidence: Evidence | None = None
+
+    branch = property(attrgetter("case.branch"))
+    machine = property(attrgetter("case.machine"))
+    variant = property(attrgetter("case.variant"))
+
+    @cached_property
+    def key(self) -> SeriesKey:
+        params = params_json(self.params)
+        return SeriesKey(self.machine, self.variant, self.benchmark, params, self.metric)
+
+    @cached_property
+    def id(self) -> str:
+        """This starts with its case's anchor. It never changes, so links keep working."""
+        return f"{self.case.anchor}-{digest(self.case.anchor, *self.key[2:])}"
+
+    @property
+    def plot(self) -> str:
+        """Return the file of its plot, relative to results/plots."""
+        name = f"{slug(self.benchmark)}.{slug(self.metric)}.{self.id.rpartition('-')[2]}.png"
+        return f"{file_name(self.machine)}/{name}"
 
     @property
     def name(self) -> str:
         return label(self.benchmark, self.params)
 
     @property
-    def key(self) -> SeriesKey:
-        params = params_json(self.params)
-        return SeriesKey(self.machine, self.variant, self.benchmark, params, self.metric)
+    def points(self) -> Points:
+        _, run_numbers, figures = self.case.columns.of_series(self.number)
+        return Points(self.case.run_columns, run_numbers, figures)
 
     @property
-    def branch_points(self) -> list[Point]:
+    def evidence(self) -> Evidence | None:
+        """This comes from comparisons, whose runs are not among the points."""
+        return self.case.evidence.of_levels.get(self.key)
+
+    @property
+    def failure_evidence(self) -> Evidence | None:
+        return self.case.evidence.of_failures.get(self.key)
+
+    @property
+    def branch_points(self) -> Points:
         """Leave out orphaned runs, unless there are no others."""
-        return [p for p in self.points if p.run.on_branch or not p.run.is_orphaned] or self.points
+        points = self.points
+        is_orphaned = points.columns.is_orphaned[points.run_numbers]
+        return points[~is_orphaned] if is_orphaned.any() and not is_orphaned.all() else points
 
-    @property
+    @cached_property
     def latest(self) -> Point:
-        return next((p for p in reversed(self.points) if not p.run.is_orphaned), self.points[-1])
+        return self.branch_points[-1]
 
-    @property
+    @cached_property
     def average(self) -> float | None:
         """Return the mean of the 30 days up to the latest point, by commit and measuring date."""
-        last = self.latest.run
-        committed, measured = last.time - AVERAGE_WINDOW, last.measured_at - AVERAGE_WINDOW
-        values = [
-            point.value
-            for point in self.branch_points
-            if point.value is not None
-            and point.run.measured_at >= measured
-            and point.run.time >= committed
-        ]
-        return summarise(values).mean
+        points = self.branch_points
+        times = points.columns.times[points.run_numbers]
+        is_recent = (times >= times[-1] - AVERAGE_WINDOW.total_seconds()).all(axis=1)
+        values = points.values[is_recent & ~np.isnan(points.values)].tolist()
+        if not values or min(values) == max(values):
+            return next(iter(values), None)
+        return math.fsum(value / len(values) for value in values)
 
 
-@dataclass
 class CaseHistory:
-    branch: str | None
-    machine: str
-    variant: str
-    entry: str
-    params: Params
-    anchor: str
-    branch_is_deleted: bool
-    owner: str | None
-    description: str | None
-    runs: list[HistoryRun] = field(default_factory=list)
-    series: list[Series] = field(default_factory=list)
-    evidence: CaseEvidence = field(default_factory=CaseEvidence)
+    def __init__(
+        self,
+        branch: str | None,
+        parts: list[RunPart],
+        figures: Figures,
+        order: BranchOrder,
+        evidence_of: Callable[[str], CaseEvidence],
+    ) -> None:
+        """`parts` are its runs in commit order, and `figures` those of the whole store."""
+        self.branch, self.parts, self.context = branch, parts, order.context
+        self._figures, self.order, self._evidence_of = figures, order, evidence_of
+        first = parts[0].layout
+        self.key = first.case_key
+        self.machine, self.variant, self.entry, text = self.key
+        self.params = first.case.params
+        self.anchor = digest(branch, self.machine, self.entry, self.variant, text)
+        self.id = case_id(self.machine, self.variant, self.entry, self.params)
+        self.branch_is_deleted = self.context.is_deleted(branch)
 
     @property
     def name(self) -> str:
         return label(self.entry, self.params)
 
-    @property
-    def key(self) -> tuple[str, ...]:
-        return self.machine, self.variant, self.entry, params_json(self.params)
+    @cached_property
+    def _newest(self) -> Layout:
+        return max(self.parts, key=lambda part: part.run.measured_at).layout
 
-    @property
+    owner = property(attrgetter("_newest.case.owner"))
+    description = property(attrgetter("_newest.case.description"))
+
+    @cached_property
+    def evidence(self) -> CaseEvidence:
+        return self._evidence_of(self.id)
+
+    @cached_property
+    def runs(self) -> list[HistoryRun]:
+        new, placed = partial(tuple.__new__, HistoryRun), self.order.places(self.parts)
+        return [
+            new((*run.traits, run.run_id, run.measured_at, run.commit, part, *placement))
+            for part, placement in zip(self.parts, placed, strict=True)
+            for run in (part.run,)
+        ]
+
+    stops = property(attrgetter("runs"))  # users' copies of the templates use this name
+
+    @cached_property
     def latest(self) -> HistoryRun:
         return next((run for run in reversed(self.runs) if not run.is_orphaned), self.runs[-1])
 
     @property
     def is_failing(self) -> bool:
-        return self.latest.has_failed and not self.branch_is_deleted
+        has_ever_failed = any(part.run.traits.has_failed for part in self.parts)
+        return has_ever_failed and self.latest.has_failed and not self.branch_is_deleted
 
-    stops = property(attrgetter("runs"))  # users' copies of the templates use this name
+    @cached_property
+    def columns(self) -> CaseColumns:
+        return CaseColumns(self.parts, self._figures)
 
+    @cached_property
+    def run_columns(self) -> RunColumns:
+        return RunColumns(self.runs)
 
-def case_histories(runs: list[StoredRun], context: HistoryContext) -> list[CaseHistory]:
-    """Group `runs`, which are in commit order. The configured branch's cases come first."""
-    grouped: dict[_CaseKey, list[StoredRun]] = {}
-    former = _former_names(runs, context)
-    for run in runs:
-        report = run.report
-        case = (report.machine, report.case.benchmark, report.variant)
-        for branch in _branches(report, context, former) if report.purpose.is_regular else ():
-            grouped.setdefault((branch, *case, params_json(report.case.params)), []).append(run)
-    # Parameters are not sorted on, so that cases keep the order of their matrix.
-    keys = sorted(grouped, key=lambda key: (key[0] != context.branch, key[0] or "", *key[1:4]))
-    orders = {branch: BranchOrder(branch, runs, context) for branch in {key[0] for key in keys}}
-    histories = [_history(key, grouped[key], orders[key[0]], context) for key in keys]
-    (evidence := StoredEvidence()).add(run.report for run in runs if run.report.comparison)
-    for history in histories if evidence else ():
-        of_case = evidence[case_id(history.machine, history.variant, history.entry, history.params)]
-        history.evidence = of_case
-        for series in history.series:
-            series.evidence = of_case.of_levels.get(series.key)
-            series.failure_evidence = of_case.of_failures.get(series.key)
-    return histories
+    @cached_property
+    def series(self) -> list[Series]:
+        """The harness's come first."""
+        watched, settings = self._watched(), self.context.configured.get(self.key)
+        found = []
+        for number, (layout, at) in enumerate(self.columns.firsts):
+            first, newest = layout.results[at], self.columns.results[number]
+            is_outdated = bool(first.version) and first.name.endswith(
+                with_version("", first.version)
+            )
+            names = layout.series[at][0], series_params(layout, first), first.metric
+            series = Series(self, number, *names, not first.name, is_outdated, watched[number])
+            if newest:
+                series.unit = newest.unit
+                series.better = newest.directed(
+                    settings.better if settings and newest.name else ()
+                ).better
+            found.append(series)
+        return sorted(found, key=attrgetter("is_built_in"))
 
+    def _watched(self) -> list[bool]:
+        """The newest run that has a series says whether it is watched.
 
-def _former_names(runs: list[StoredRun], context: HistoryContext) -> set[str | None]:
-    """Find names that the configured branch had before it was renamed.
-
-    Those are deleted branches that led to it, and that ended before it was first measured.
-    """
-    line = context.lines.get(context.branch or "")
-    reports = [run.report for run in runs]
-    begun = min((r.measured_at for r in reports if r.branch == context.branch), default=None)
-    deleted = [r for r in reports if context.is_deleted(r.branch)]
-    led_to_it = {r.branch for r in deleted if line and r.commit and line.has_or_rewrote(r.commit)}
-    return led_to_it - {r.branch for r in deleted if begun and r.measured_at > begun}
-
-
-def _branches(report: Report, context: HistoryContext, former: set[str | None]) -> set[str | None]:
-    """A run belongs to the branch that it was made for, and to every branch that has its commit."""
-    made_for = report.branch or (context.branch if report.purpose is Purpose.IMPORTED else None)
-    commit = report.commit.hash if report.commit else None
-    branches = {
-        made_for,
-        *(name for name, line in context.lines.items() if commit in line.followed),
-    }
-    return branches | {context.branch} if made_for in former else branches
-
-
-def _history(
-    case_key: _CaseKey, runs: list[StoredRun], order: BranchOrder, context: HistoryContext
-) -> CaseHistory:
-    """Build one case's history. The inner loop sees every stored value, so it must stay fast."""
-    branch, machine, entry, variant, case_params = case_key
-    reports = [run.report for run in runs]
-    newest = max(reports, key=attrgetter("measured_at")).case
-    names = (branch, machine, variant, entry, reports[0].case.params, digest(*case_key))
-    history = CaseHistory(*names, context.is_deleted(branch), newest.owner, newest.description)
-    watching, ok = context.configured.get(history.key), Status.OK
-    directions = watching.better if watching else ()
-    by_key: dict[_ResultKey, Series] = {}
-    unit_changes: dict[_ResultKey, dict[int, str]] = {}
-    expected: set[_ResultKey] = set()
-    with_harness: set[str] = set()  # definitions of the case that have given named results
-    for (path, report), place in zip(runs, order.places(reports), strict=True):
-        run = _history_run(path, report, place, branch, context)
-        history.runs.append(run)
-        globs = watching.globs if watching else report.case.watch
-        present, watched = set(), set(map(id, report.watched_by(globs)))
-        if has_named := any(result.name for result in report.results):
-            with_harness.add(report.case.definition)
-        # The wall time does not become watched because the harness's results have gone missing.
-        is_whole = report.status is ok and (has_named or report.case.definition not in with_harness)
-        for result in report.results:
-            params = params_json(series_params(report, result)) if result.params else case_params
-            present.add(key := (result.name, params, result.metric))
-            series = by_key.get(key) or by_key.setdefault(key, _series(history, report, result))
-            if result.name or is_whole:
-                series.is_watched = id(result) in watched
-            if result.status is ok:
-                if result.unit != series.unit:
-                    unit_changes.setdefault(key, {})[len(series.points)] = series.unit
-                series.unit, series.better, stats = result.unit, result.better, result.stats
-                if directions and result.name:
-                    series.better = result.directed(directions).better
-                point = Point(run, ok, result.value, stats.min, stats.max, result.n, stats.stddev)
-            else:
-                point = Point(run, result.status)
-            series.points.append(point)
-        if run.is_partial:
-            expected |= present
-        elif report.status is ok:
-            expected = present
-        else:  # a failed run cannot name the results that it lacks, so assume the previous run's
-            for key in expected - present:
-                by_key[key].points.append(Point(run, report.status, is_inferred=True))
-            expected |= present
-    for key, earlier in unit_changes.items():
-        _forget_other_units(by_key[key], earlier)
-    history.series = sorted(by_key.values(), key=attrgetter("is_built_in"))
-    return history
-
-
-def _series(history: CaseHistory, report: Report, result: Result) -> Series:
-    benchmark, params = series_name(report, result), series_params(report, result)
-    suffix = digest(history.anchor, benchmark, params_json(params), result.metric)
-    return Series(
-        *(history.branch, history.machine, history.variant, benchmark, params, result.metric),
-        is_built_in=not result.name,
-        is_outdated=bool(result.version) and result.name.endswith(with_version("", result.version)),
-        plot=f"{file_name(history.machine)}/{slug(benchmark)}.{slug(result.metric)}.{suffix}.png",
-        id=f"{history.anchor}-{suffix}",
-    )
-
-
-def _forget_other_units(series: Series, earlier: dict[int, str]) -> None:
-    """Values in a unit that does not convert to the newest cannot share its axis or average.
-
-    `earlier` has, for each point at which the unit changed, the unit that went before.
-    """
-    for start, end in pairwise([0, *earlier]):
-        if earlier[end] != series.unit:
-            series.points[start:end] = (Point(p.run, p.status) for p in series.points[start:end])
-
-
-def _tree(report: Report) -> str:
-    """Identify the code. A case that is passed its commit can vary even if the tree does not."""
-    commit, build, case = report.commit, report.build, report.case
-    if not (commit and build):
-        return ""
-    text = " ".join((case.command, case.setup, case.wrapper, *case.env.values()))
-    names_commit = commit.hash in text or (report.version or commit.hash) in text
-    return "" if names_commit else f"{build.key} {build.commit}"
-
-
-def _history_run(
-    path: str, report: Report, place: Place, branch: str | None, context: HistoryContext
-) -> HistoryRun:
-    commit = report.commit
-    return HistoryRun(
-        path=path,
-        run_id=report.run_id,
-        environment=environment_of(report),
-        commit=commit,
-        measured_at=report.measured_at,
-        status=report.status,
-        reason=report.problem,
-        has_failed=report.has_failed,
-        hardware=report.system.hardware,
-        has_build_log=report.build is not None,
-        tags=context.tags.get(commit.hash, ()) if commit else (),
-        on_branch=context.is_on(branch, commit),
-        place=place,
-        branch=report.branch,
-        is_imported=report.purpose is Purpose.IMPORTED,
-        tree=_tree(report),
-        disturbances=disturbances_of(report),
-        remarks=report.notes,
-        is_partial=bool(report.case.selection),
-        flags=report.flags,
-        has_telemetry=report.telemetry is not None,
-        summary=summary_file(report),
-    )
+        But the wall time does not become watched because the harness's results have gone missing.
+        """
+        settings, is_named = self.context.configured.get(self.key), {}
+        for layout in self.columns.numbers:
+            is_named[layout] = np.array([bool(result.name) for result in layout.results], bool)
+        has_named = {layout: bool(flags.any()) for layout, flags in is_named.items()}
+        with_harness: set[str] = set()  # definitions of the case that have given named results
+        newest_last: dict[tuple[Layout, bool], None] = {}
+        for run, layout, *_ in self.parts:
+            if has_named[layout]:
+                with_harness.add(layout.case.definition)
+            lacks_results = not has_named[layout] and layout.case.definition in with_harness
+            newest_last.pop(
+                key := (layout, run.traits.status is Status.OK and not lacks_results), None
+            )
+            newest_last[key] = None
+        watched = np.zeros(len(self.columns.firsts), bool)
+        for layout, is_whole in newest_last:
+            counts = is_named[layout] | is_whole
+            flags = layout.watched(settings.globs if settings else layout.case.watch)
+            watched[self.columns.numbers[layout][counts]] = flags[counts]
+        return list(watched.tolist())

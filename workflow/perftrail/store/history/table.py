@@ -1,57 +1,102 @@
-"""This module formats results/history.csv, which has one row for each run and series."""
+"""This module writes results/history.csv, which has one row for each run and series.
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+The rows of one commit are a block. A block whose runs are the same as last time is copied from the
+earlier file, so a night formats only its own rows. Snakemake deletes that file before the rule
+runs, so a hard link to it is kept.
+"""
+
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from functools import cache
+from itertools import groupby
+from typing import BinaryIO
 
-from perftrail.model.names import params_json, timestamp
-from perftrail.model.report import Report, Result, Status
-from perftrail.store.history.runs import series_name, series_params
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from perftrail.model.folder import Folder
+from perftrail.model.names import timestamp
+from perftrail.store.cache import MEASURES, STATUSES
+from perftrail.store.history.layouts import LaidOutRuns, Layout, RunPart, rows_of
 from perftrail.system.csv_text import csv_row, escape_csv
+from perftrail.system.derived_files import fingerprint
+from perftrail.system.disk import write_atomically
 
 COLUMNS = (
     *("commit", "commit_time", "branch", "machine", "variant", "benchmark", "params", "metric"),
     *("unit", "better", "status", "value", "n", "min", "max", "mean", "stddev"),
     *("hardware", "purpose", "run_id", "measured_at"),
 )
+_Blocks = dict[str, tuple[int, int, int]]
+"""By the fingerprint of its runs, where a block starts, its length and its checksum."""
+_STATUS_NAMES = tuple(map(str, STATUSES))
 
 
-def history_lines(reports: Iterable[Report]) -> Iterator[str]:
-    """Yield the header, and then all rows of each run as one text.
+def write_table(runs: LaidOutRuns, folder: Folder) -> None:
+    earlier, listing = folder.stamps / "history.link", folder.stamps / "history.blocks"
+    known, blocks = _Blocks(), _Blocks()
+    with ExitStack() as stack:
+        old = None
+        with suppress(OSError, ValueError):
+            old = stack.enter_context(earlier.open("rb"))
+            known = msgspec.json.decode(listing.read_bytes(), type=_Blocks)
+        write_atomically(folder.history, _blocks(runs, old, known, blocks))
+    write_atomically(listing, msgspec.json.encode(blocks))
+    earlier.unlink(missing_ok=True)
+    with suppress(OSError):  # without hard links, all rows are formatted each time
+        os.link(folder.history, earlier)
 
-    The cells of a run or a series are formatted only once, which halves the time.
-    """
-    yield f"{csv_row(*COLUMNS)}\n"
-    for report in reports:
-        commit = (report.commit.hash, timestamp(report.commit.time)) if report.commit else ("", "")
-        names = map(escape_csv, (report.branch or "", report.machine, report.variant))
-        hardware, run_id = escape_csv(report.system.hardware), escape_csv(report.run_id)
-        start = csv_row(*commit, *names)
-        end = csv_row(hardware, report.purpose, run_id, timestamp(report.measured_at))
-        yield "".join(f"{start},{cells},{end}\n" for cells in _result_cells(report))
+
+def _blocks(
+    runs: LaidOutRuns, old: BinaryIO | None, known: _Blocks, made: _Blocks
+) -> Iterator[bytes]:
+    yield (header := f"{csv_row(*COLUMNS)}\n".encode())
+    position, series_cells = len(header), cache(_series_cells)
+    for _, group in groupby(runs.parts, lambda part: part.run.commit_or_day):
+        parts = list(group)
+        key = fingerprint([part.identity for part in parts])
+        start, length, checksum = known.get(key, (0, 0, -1))
+        block = os.pread(old.fileno(), length, start) if old else b""
+        if zlib.crc32(block) != checksum:
+            block = _rows(runs, parts, series_cells)
+            checksum = zlib.crc32(block)
+        made[key] = position, len(block), checksum
+        position += len(block)
+        yield block
 
 
-def _result_cells(report: Report) -> Iterator[str]:
-    case_params = params_json(report.case.params)
-    for result in results_in_history(report):
-        name, value, stats = series_name(report, result), result.value, result.stats
-        params = params_json(series_params(report, result)) if result.params else case_params
-        series = _series_cells(name, params, result.metric, result.unit, result.better)
-        figures: tuple[object, ...] = value, result.n, stats.min, stats.max, stats.mean
-        if stats.min == stats.max == stats.mean == value and value is not None:
-            figures = (text := repr(value)), result.n, text, text, text  # floats format slowly
-        yield f"{series},{csv_row(result.status, *figures, stats.stddev)}"
+def _rows(runs: LaidOutRuns, parts: list[RunPart], cells: Callable[[Layout], list[str]]) -> bytes:
+    """The cells of a run or a series are formatted only once, as floats alone take long enough."""
+    figures, starts, series, ends = runs.figures.take(rows_of(parts)), [], [], []
+    for run, layout, *_ in parts:
+        commit = (run.commit.hash, timestamp(run.commit.time)) if run.commit else ("", "")
+        place = map(escape_csv, (run.traits.branch or "", layout.machine, layout.variant))
+        hardware, run_id = escape_csv(run.traits.hardware), escape_csv(run.run_id)
+        end = csv_row(hardware, layout.purpose, run_id, timestamp(run.measured_at))
+        starts += [csv_row(*commit, *place)] * len(layout.results)
+        ends += [f"{end}\n"] * len(layout.results)
+        series += cells(layout)
+    statuses = map(_STATUS_NAMES.__getitem__, figures["status"].tolist())
+    value, *stats = (_numbers(figures[name]) for name in MEASURES)
+    counts = map(str, figures["n"].tolist())
+    rows = zip(starts, series, statuses, value, counts, *stats, ends, strict=True)
+    return "".join(map(",".join, rows)).encode()
+
+
+def _numbers(values: NDArray[np.float64]) -> list[str]:
+    texts, is_known = np.full(len(values), "", object), ~np.isnan(values)
+    texts[is_known] = list(map(repr, values[is_known].tolist()))
+    return list(texts.tolist())
+
+
+def _series_cells(layout: Layout) -> list[str]:
+    named = zip(layout.series, layout.results, strict=True)
+    return [_cells(*series, result.unit, result.better) for series, result in named]
 
 
 @cache
-def _series_cells(name: str, params: str, metric: str, unit: str, better: str) -> str:
+def _cells(name: str, params: str, metric: str, unit: str, better: str) -> str:
     return csv_row(escape_csv(name), params, escape_csv(metric), escape_csv(unit), better)
-
-
-def results_in_history(report: Report) -> Iterator[Result]:
-    """Add `gpu0_power` and so on. GPUs are numbered, since each job may get different cards."""
-    yield from report.results
-    gpus = report.telemetry.gpus if report.telemetry and report.status is Status.OK else ()
-    for number, gpu in enumerate(gpus if len(gpus) > 1 else ()):
-        for result in gpu.results:
-            yield replace(result, metric=result.metric.replace("gpu_", f"gpu{number}_", 1))

@@ -1,80 +1,71 @@
 """This module derives the history from the store, and knows whether derived files are current."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from perftrail import __version__
 from perftrail.model.context import HistoryContext
 from perftrail.model.folder import Folder
 from perftrail.model.names import digest
-from perftrail.model.site import SiteSettings
-from perftrail.store.history.continued import renamed
-from perftrail.store.history.runs import load_runs
-from perftrail.store.history.series import CaseHistory, Series, case_histories
+from perftrail.store.history.cases import case_histories
+from perftrail.store.history.layouts import LaidOutRuns, lay_out
+from perftrail.store.history.series import CaseHistory, Series
 from perftrail.store.history.sweeps import write_summaries
-from perftrail.store.history.table import history_lines
+from perftrail.store.history.table import write_table
 from perftrail.store.index import Index
-from perftrail.store.read import ListedRun, listing
 from perftrail.store.stamps import Stamp
-from perftrail.system.disk import write_atomically
+from perftrail.system.memory import without_garbage_collection
 
 
-@dataclass(frozen=True)
 class History:
-    """This is everything that the plots and the site are made from, apart from the changes."""
+    """The store as the analysis, the plots and the site see it. Each part is made on first use."""
 
-    project: str
-    cases: list[CaseHistory]
-    summaries: list[str]
-    """These are the sweeps' tables, relative to results/sweeps."""
-    damaged: list[str]
-    fingerprint: str
-    runs: dict[str, str]
-    """This maps the path of every stored run, comparisons included, to its id, in commit order."""
-    branch: str | None
-    excluded: Collection[str]
-    site: SiteSettings
-    configured: Collection[tuple[str, ...]]
+    def __init__(self, index: Index, context: HistoryContext, project: str = "") -> None:
+        self.index, self.context, self.project = index, context, project
+        self.branch, self.site, self.configured = context.branch, context.site, context.configured
 
-    def is_main(self, branch: str | None) -> bool:
-        return None in (self.branch, branch) or branch == self.branch
+    @cached_property
+    @without_garbage_collection()
+    def runs(self) -> LaidOutRuns:
+        return lay_out(self.index, self.context.continuations)
+
+    @cached_property
+    @without_garbage_collection()
+    def cases(self) -> list[CaseHistory]:
+        return case_histories(self.runs, self.context)
 
     @property
     def series(self) -> list[Series]:
         return [series for case in self.cases for series in case.series]
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """It changes with all that the derived files depend on."""
+        commits = {commit for commit, _ in self.index.commits_and_branches}
+        facts = self.context.facts_about(commits)
+        return digest(__version__, self.project, self.index.fingerprint, facts)
 
-def write_history(folder: Folder, project: str, context: HistoryContext) -> History:
+    def in_context(self, context: HistoryContext) -> "History":
+        return self if context is self.context else History(self.index, context, self.project)
+
+    def load(self) -> None:
+        """Make the parts that every use needs, so that a forked process need not."""
+        _ = self.series, self.fingerprint
+
+    def is_main(self, branch: str | None) -> bool:
+        return None in (self.branch, branch) or branch == self.branch
+
+
+def remove_stamps(folder: Folder) -> None:
+    """Call this before deriving, so that nothing counts as current if that is cut short."""
     for stamp in _stamps(folder):
         stamp.remove()
-    listed = listing(folder)
-    loaded = load_runs(folder, listed)
-    runs = renamed(loaded.runs, context.continuations)
-    reports = [run.report for run in runs]
-    write_atomically(folder.history, history_lines(reports))
-    commits = {report.commit.hash for report in reports if report.commit}
-    history = History(
-        project=project,
-        cases=case_histories(runs, context),
-        summaries=write_summaries(reports, folder.sweeps),
-        damaged=[text.replace(f"{folder.root}/", "") for text in loaded.damaged],
-        fingerprint=_fingerprint(project, listed, context, commits),
-        runs={path: report.run_id for path, report in runs},
-        branch=context.branch,
-        excluded=context.triage.excluded,
-        site=context.site,
-        configured=context.configured,
-    )
-    sweeps = (folder.sweeps / name for name in history.summaries)
-    Stamp(folder, folder.history).write(history.fingerprint, sweeps)
-    return history
 
 
-def read_cases(folder: Folder, context: HistoryContext) -> list[CaseHistory]:
-    """Return the cases that `write_history` would, without writing anything."""
-    runs = load_runs(folder, listing(folder)).runs
-    return case_histories(renamed(runs, context.continuations), context)
+def write_history(history: History, folder: Folder) -> None:
+    write_table(history.runs, folder)
+    sweeps = write_summaries(history.runs, folder)
+    Stamp(folder, folder.history).write(history.fingerprint, (f"sweeps/{name}" for name in sweeps))
 
 
 def derived_files(folder: Folder) -> list[str]:
@@ -83,17 +74,11 @@ def derived_files(folder: Folder) -> list[str]:
     return [name for names in by_stamp for name in names] if all(by_stamp) else []
 
 
-def is_current(folder: Folder, project: str, index: Index, context: HistoryContext) -> bool:
-    """Whether the history, the changes, the plots and the site all show the store as it is."""
-    return not outdated_files(folder, project, index, context)
-
-
-def outdated_files(
-    folder: Folder, project: str, index: Index, context: HistoryContext
-) -> list[Path]:
-    commits = {commit for commit, _ in index.commits_and_branches}
-    fingerprint = _fingerprint(project, index.listing, context, commits)
-    return [file for file in _outputs(folder) if not Stamp(folder, file).matches(fingerprint)]
+def outdated_files(history: History, folder: Folder) -> list[Path]:
+    """Return those of the history, the changes, the plots and the site that are behind."""
+    return [
+        file for file in _outputs(folder) if not Stamp(folder, file).matches(history.fingerprint)
+    ]
 
 
 def _outputs(folder: Folder) -> list[Path]:
@@ -104,9 +89,3 @@ def _outputs(folder: Folder) -> list[Path]:
 
 def _stamps(folder: Folder) -> list[Stamp]:
     return [Stamp(folder, file) for file in _outputs(folder)]
-
-
-def _fingerprint(
-    project: str, listed: list[ListedRun], context: HistoryContext, commits: Collection[str]
-) -> str:
-    return digest(__version__, project, listed, context.facts_about(commits))

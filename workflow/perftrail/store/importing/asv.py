@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from perftrail.formats.harnesses.asv import Catalogue, recognises, results_of, rows_of
+from perftrail.formats.harnesses.asv import BenchmarkRow, Catalogue, recognises, results_of, rows_of
 from perftrail.formats.nodes import Node
 from perftrail.formats.output import Output
 from perftrail.formats.text import FormatError
@@ -24,32 +24,36 @@ def read(path: Path) -> Iterator[ForeignRun]:
     if not files:
         raise FormatError("holds no asv results. Give the folder that has benchmarks.json in it.")
     catalogue_of = cache(Catalogue.at)
-    waiting: list[tuple[Path, Node, Catalogue]] = []
+
+    def opened(file: Path) -> tuple[Node, list[BenchmarkRow], Catalogue]:
+        catalogue = catalogue_of(file.resolve().parents[1])
+        document = Output.of_file(file).documents[0]
+        return document, rows_of(document), catalogue
+
+    waiting: list[Path] = []
     try:
         for file in files:
-            catalogue = catalogue_of(file.resolve().parents[1])
-            document = Output.of_file(file).documents[0]
-            rows = rows_of(document)
-            for name, row in ((name, row) for name, row in rows.items() if row["params"]):
-                catalogue.seen_params[catalogue.series(name, row["version"].text())] = row["params"]
+            document, rows, catalogue = opened(file)
+            catalogue.note_params(rows)
             # A benchmark that failed as a whole lists no parameters, and a later file may.
-            if any(row["result"].value is None and not row["params"] for row in rows.values()):
-                waiting.append((file, document, catalogue))
+            if any(row.lacks_params for row in rows):
+                waiting.append(file)
             else:
                 yield _run(document, rows, catalogue)
-        for file, document, catalogue in waiting:  # noqa: B007
-            yield _run(document, rows_of(document), catalogue)
+        for file in waiting:
+            yield _run(*opened(file))
     except FormatError as error:
         raise FormatError(f"{file.parent.name}/{file.name}: {error}") from None
 
 
-def _run(document: Node, rows: dict[str, Node], catalogue: Catalogue) -> ForeignRun:
-    started = [from_milliseconds(row["started_at"]) for row in rows.values() if row["started_at"]]
+def _run(document: Node, rows: list[BenchmarkRow], catalogue: Catalogue) -> ForeignRun:
+    starts = (row.node["started_at"] for row in rows if row.cells.get("started_at"))
+    first = min(starts, key=Node.number, default=None)
     committed, machine = from_milliseconds(document["date"]), document["params"]
     return ForeignRun(
         benchmark="asv",
         results=tuple(results_of(document, rows, catalogue)),
-        measured_at=min(started, default=committed),
+        measured_at=from_milliseconds(first) if first else committed,
         commit=commit_hash(document["commit_hash"].text(), "commit_hash"),
         commit_time=committed,
         machine=machine["machine"].name(),

@@ -52,20 +52,18 @@ class ImportProject:
         return groups
 
 
-def rename(runs: list[ForeignRun], key: str, name: str | None) -> list[ForeignRun]:
+def rename(runs: Iterable[ForeignRun], key: str, name: str) -> Iterator[ForeignRun]:
     """Set each run's `benchmark`, `machine` or `variant`, unless that would merge two series."""
-    if name is None:
-        return runs
-    names: dict[str | None, set[str]] = {}
-    for run in runs:
-        names.setdefault(run.machine if key == "variant" else None, set()).add(getattr(run, key))
-    if several := next((group for group in names.values() if len(group) > 1), None):
-        raise UserError(
-            f"--{key} would merge {', '.join(sorted(map(str, several))[:5])}. Import one at a "
-            "time; or import them as they are, and name them under an entry's `continues`."
-        )
+    firsts: dict[str | None, str] = {}
     changes: dict[str, Any] = {key: name, "run_id": None}
-    return [run if getattr(run, key) == name else replace(run, **changes) for run in runs]
+    for run in runs:
+        own = getattr(run, key)
+        if (first := firsts.setdefault(run.machine if key == "variant" else None, own)) != own:
+            raise UserError(
+                f"--{key} would merge {', '.join(sorted(map(str, (first, own))))}. Import one at a "
+                "time; or import them as they are, and name them under an entry's `continues`."
+            )
+        yield run if own == name else replace(run, **changes)
 
 
 def as_report(run: ForeignRun, destination: ImportProject) -> Report:
@@ -125,6 +123,6 @@ def not_yet_stored(
         known = (
             {_content(result) for old in earlier for result in old.results} if run.grows else set()
         )
-        if results := tuple(result for result in report.results if _content(result) not in known):
+        if results := tuple(r for r in report.results if not known or _content(r) not in known):
             taken.add((report.run_id, report.key))
             yield run, replace(report, results=results)

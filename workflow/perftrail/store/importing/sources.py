@@ -1,5 +1,6 @@
 """This module lists the kinds of history that can be imported, and detects a file's kind."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from perftrail.formats.output import MAX_HISTORY_BYTES, Output
@@ -29,7 +30,9 @@ def identify(path: Path, format_name: str, hints: Hints) -> str | None:
     return next((name for name in possible if HISTORIES[name].recognises(output)), None)
 
 
-def read(name: str, path: Path) -> list[ForeignRun]:
-    if not (runs := [run for run in HISTORIES[name].read(path) if run.results]):
+def read(name: str, path: Path) -> Iterator[ForeignRun]:
+    runs = (run for run in HISTORIES[name].read(path) if run.results)
+    if not (first := next(runs, None)):
         raise FormatError(f"holds no results in the format {name}.")
-    return runs
+    yield first
+    yield from runs

@@ -1,19 +1,21 @@
 """This module stores imported runs: all of them, or none if anything fails."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
+import msgspec
+
 from perftrail.model.folder import Folder
-from perftrail.model.report import Report
+from perftrail.model.report import Report, Result
 from perftrail.store.importing.run import ForeignRun
 from perftrail.store.write import RAW_DIR, RUN_LOG, imported_folder, write_report
 from perftrail.system.disk import remove_tree, remove_with_empty_parent
 
 
-def store_all(runs: Sequence[tuple[ForeignRun, Report]], source: str, folder: Folder) -> None:
+def store_all(runs: Iterable[tuple[ForeignRun, Report]], source: str, folder: Folder) -> None:
     """The caller must hold the folder's lock. `source` is named in each run's log."""
-    stage, stored = folder.incoming / "import", list[Path]()
+    stage, places, stored = folder.incoming / "import", list[Path](), list[Path]()
     remove_tree(stage)
     try:
         for number, (run, report) in enumerate(runs):
@@ -22,9 +24,9 @@ def store_all(runs: Sequence[tuple[ForeignRun, Report]], source: str, folder: Fo
             if run.raw:
                 (staged / RAW_DIR).mkdir()
                 shutil.copyfile(run.raw, staged / RAW_DIR / run.raw.name)
-            write_report(report, staged)
-        for number, (_, report) in enumerate(runs):
-            final = imported_folder(folder, report)
+            write_report(report, staged, _encode_result)
+            places.append(imported_folder(folder, report))
+        for number, final in enumerate(places):
             final.parent.mkdir(parents=True, exist_ok=True)
             stored.append((stage / str(number)).rename(final))
     except BaseException:
@@ -33,3 +35,8 @@ def store_all(runs: Sequence[tuple[ForeignRun, Report]], source: str, folder: Fo
         raise
     finally:
         remove_with_empty_parent(stage)
+
+
+def _encode_result(result: Result) -> str:
+    """This is ten times as fast as the standard library, to which jobs that measure must keep."""
+    return msgspec.json.encode(result).decode()

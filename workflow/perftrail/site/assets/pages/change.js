@@ -5,6 +5,7 @@
   const { h, view } = dom;
   const { commitLink, link } = parts;
   const HOW_TO_EXPLAIN = "This profiles the culprit and its parent, to find what got slower.";
+  const MAX_CANDIDATES = 24;
   const commitRange = (from, to) => [commitLink(from), " → ", commitLink(to)];
 
   /** All rows share one logarithmic scale, so that their intervals can be compared by eye. */
@@ -18,7 +19,7 @@
     );
   }
 
-  function evidenceTable({ evidence, culprit, before }) {
+  function evidenceTable({ evidence, culprit, before, unit, better }) {
     const ratios = evidence.flatMap(({ ratio, low, high }) => [ratio, low, high]);
     const scale = format.extent([1, ...ratios.filter((ratio) => ratio > 0)].map(Math.log));
     const commits = (one) => [
@@ -26,11 +27,7 @@
       one === evidence.findLast((e) => e.after_commit === culprit) && h("span.tag", "culprit"),
       h("small", one.problem || (one === evidence[0] && "The ends of the range")),
     ];
-    const percent = (ratio) => format.percent(ratio, before);
-    const size = ({ ratio, low, high }) => [
-      percent(ratio),
-      low !== null && h("small", `${percent(low)} to ${percent(high)}`),
-    ];
+    const size = (one) => parts.sizeWithInterval({ ...one, before, unit, better });
     const rounds = ({ run, rounds }) => {
       const text = format.count(rounds, "round");
       return run ? link(text, "run", { id: run }) : h("span", text);
@@ -47,28 +44,29 @@
     return [h("p.caption", how), h("div.card", parts.table(columns, evidence))];
   }
 
-  function relatedLinks({ series, before_run, after_run, revisions, group, group_size }) {
+  function relatedLinks({ series, before_run, after_run, a, b, group, group_size }) {
     const finding = `the ${format.count(group_size, "change")} of this finding`;
     const links = [
       link("the series", "series", { id: series, run: after_run }),
       link("the run before", "run", { id: before_run }),
       link("the run after", "run", { id: after_run }),
-      link("all benchmarks at both", "compare", revisions),
+      link("the two in Compare", "compare", { a, b }),
       group_size > 1 && link(finding, "changes", { q: group }),
     ];
     return links.filter(Boolean).map((one, at) => [at > 0 && " · ", one]);
   }
 
   function changeFacts(change) {
-    const { culprit, candidates, candidate_count: total, before_commit, after_commit } = change;
-    const more = total - candidates.length;
+    const { culprit, commits, candidate_count: total, before_commit, after_commit } = change;
+    const [candidates, more] = [commits.slice(0, MAX_CANDIDATES), total - MAX_CANDIDATES];
     const only = culprit ?? (total === 1 && candidates[0]);
     const commitLabel = culprit && change.kind !== "improvement" ? "Culprit" : "Commit";
     const listed = candidates.map((hash) => [commitLink(hash), " "]);
-    if (more) listed.push(`and ${format.integer(more)} more`);
+    if (more > 0) listed.push(`and ${format.integer(more)} more`);
     return parts.facts([
       [commitLabel, only && [commitLink(only), " ", h("strong", change.subject)]],
       ["Author", only && change.author],
+      ["Date", format.day(change.time)],
       ["Merged by", change.merge && commitLink(change.merge)],
       ["Range", !only && before_commit && after_commit && commitRange(before_commit, after_commit)],
       [change.shape === "drift" ? "Spread over" : "Candidates", total > 1 && listed],
@@ -89,11 +87,14 @@
   }
 
   dom.renderPage(async () => {
-    const change = await data.loadRecord("changes", view.get("id"), "change");
+    const change = (await data.loadChanges()).find(({ id }) => id === view.get("id"));
+    if (!change) throw new dom.NotFound(`This site has no change "${view.get("id")}".`);
     const series = await data.loadSeries(change.series);
     const explained = change.explanation_run && (await data.loadRun(change.explanation_run));
+    if (explained) await data.loadScript("assets/explanation.js");
+    const failed = change.kind === "failure" && (await data.loadRun(change.after_run));
     const { before, after, now, unit, size, evidence, bisect } = change;
-    const about = format.list(format.context(change), `${change.better} is better`);
+    const about = format.list(format.context(change), `${change.better} is better`, !change.live && "the series has ended");
     const noEvidence = [
       h("p", "It has not been measured again. The history is all the evidence so far."),
       bisect && parts.command(bisect, "This confirms it, and looks for the commit."),
@@ -104,15 +105,16 @@
       h("h1", series.name),
       h("p.lead", parts.changeBadge(change), " ", about),
       parts.tiles([
-        ["Change", after === null ? "fails" : format.percent(change.ratio, before)],
+        ["Change", format.size(change)],
         ["Before", format.quantity(before, unit)],
         ["After", after !== null && format.quantity(after, unit)],
         ["Now", now !== null && now !== after && format.quantity(now, unit)],
         ["Against the noise", multiple],
       ]),
       h("div.card.padded", changeFacts(change)),
+      failed && parts.section("Log", parts.logs(failed)),
       explained && explanation.create(explained.explanation),
-      !change.explanation && change.explain && parts.command(change.explain, HOW_TO_EXPLAIN),
+      !explained && change.explain && parts.command(change.explain, HOW_TO_EXPLAIN),
       parts.section("Evidence", evidence.length ? evidenceTable(change) : noEvidence),
       change.open && decideSection(change),
       parts.section("History", explorer.create([series], firstAfter)),

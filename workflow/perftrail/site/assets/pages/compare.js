@@ -3,112 +3,107 @@
 
 (() => {
   const { h, view } = dom;
-  const NOTABLE = ["worse", "failed", "removed", "better", "fixed", "new", "unknown"];
-  const VERDICTS = [...NOTABLE, "skipped", "same"];
-  const SIDE_KEYS = ["machine", "variant"];
-
-  /** This follows `Margin.is_exceeded` in Python, which sends every margin with the data. */
-  const isExceeded = ([share, amount], a, b) =>
-    Math.abs(b - a) > Math.max(share * Math.min(Math.abs(a), Math.abs(b)), amount);
-
-  const distance = (a, b) =>
-    a > 0 && b > 0
-      ? Math.abs(Math.log(b / a))
-      : Math.abs(b - a) / Math.max(Math.abs(a), Math.abs(b)) || 0;
+  const SIDES = ["a", "b"];
+  const PLACE_KEYS = ["machine", "variant"];
 
   /** A side that names no machine or variant takes the one that the other side names. */
   const chosen = (side, key) =>
     view.get(`${side}_${key}`) || view.get(`a_${key}`) || view.get(`b_${key}`);
+  const isOn = (side, one) => PLACE_KEYS.every((key) => ["", one[key]].includes(chosen(side, key)));
+  const placesDiffer = () => PLACE_KEYS.some((key) => chosen("a", key) !== chosen("b", key));
 
-  /** Each result has a name under which the other side has the result to compare it with. */
-  async function loadResults(side, revision, catalog) {
-    const found = await data.loadRecord("revisions", revision.key, "commit");
-    const results = new Map();
-    found.series.forEach((index, at) => {
-      const series = catalog.series[index];
-      if (SIDE_KEYS.some((key) => chosen(side, key) && chosen(side, key) !== series[key])) return;
-      const context = SIDE_KEYS.map((key) => (chosen(side, key) ? "" : series[key]));
-      const name = JSON.stringify([series.name, context]);
-      const result = { series, value: found.values[at], hardware: found.hardware[at] };
-      if (!results.has(name)) results.set(name, result); // The configured branch comes first.
-    });
-    return results;
+  /** Both sides have the same name for the places that are compared with each other. */
+  const placeName = (one) => PLACE_KEYS.map((key) => (chosen("a", key) ? "" : one[key])).join("\n");
+  const placesOn = (side, revision) => revision.places.filter((place) => isOn(side, place));
+  const hasMatch = (side, revision, place) =>
+    placesOn(side, revision).some((own) => placeName(own) === placeName(place));
+  const isCommon = (revision) => placesOn("a", revision).some((one) => hasMatch("b", revision, one));
+
+  /** The newest that fits, on the configured branch if possible. */
+  function newest({ revisions }, fits) {
+    return revisions.findLast((one) => one.on_main_branch && fits(one)) ?? revisions.findLast(fits);
   }
 
-  /** Gives the verdict, and the reason if it could not be more definite. */
-  function verdictOf(a, b, tolerance) {
-    const isMeasured = (side) => typeof side?.value === "number";
-    if (b && !isMeasured(b)) return [b.value === "skipped" ? "skipped" : "failed"];
-    if (!b) return [isMeasured(a) ? "removed" : "skipped"];
-    if (!isMeasured(a)) return [a && a.value !== "skipped" ? "fixed" : "new"];
-    if (a.series.unit !== b.series.unit) return ["unknown", "the units differ"];
-    if (a.series.machine === b.series.machine && a.hardware !== b.hardware) {
-      return ["unknown", "the machine had other hardware"];
-    }
-    const margins = [a.series.margin, b.series.margin];
-    const isBeyond = (margin) => isExceeded(margin, a.value, b.value);
-    if (!isBeyond([tolerance, 0])) return ["same"];
-    if (margins.includes(null)) return ["unknown", "too few runs and samples to know the noise"];
-    if (!margins.every(isBeyond)) return ["same", "within the noise"];
-    return [format.worsening(a.value, b.value, b.series.better) > 0 ? "worse" : "better"];
+  function named(side) {
+    const name = view.get(side);
+    const found = name && data.findRevision(name);
+    if (name && !found) throw new dom.NotFound(`"${name}" does not name one measured commit.`);
+    return found;
   }
 
-  function rowsOf(before, after, tolerance) {
-    const rows = [...new Set([...after.keys(), ...before.keys()])].map((name) => {
-      const [a, b] = [before.get(name), after.get(name)];
-      const [verdict, reason] = verdictOf(a, b, tolerance);
-      const { series } = b ?? a;
-      const ratio = a?.series.unit === series.unit && b?.value / a.value;
-      const size = ratio || ratio === 0 ? format.worsening(a.value, b.value, series.better) : null;
-      return { ...series, a, b, verdict, reason, size, ratio: size === null ? null : ratio };
-    });
-    const bySize = listing.sortedBy(
-      rows,
-      ({ size, a, b }) => size && distance(a.value, b.value),
-      true,
+  /** Without B it is the newest. Without A it is what B took turns with, or what came before. */
+  async function chooseRevisions(catalog) {
+    const b = named("b") || newest(catalog, isCommon) || catalog.revisions.at(-1);
+    if (named("a") || placesDiffer()) return [named("a") || b, b];
+    const { comparisons } = await data.loadRevision(b);
+    const inTurns = !b.places.length && (comparisons.find((c) => c.is_parent) ?? comparisons[0]);
+    const isBefore = (one) => one.at < b.at && b.places.some((place) => hasMatch("a", one, place));
+    return [catalog.byKey.get(inTurns?.against) ?? newest(catalog, isBefore) ?? b, b];
+  }
+
+  const linkTo = (text, state) => parts.link(text, "compare", { ...view.all(), ...state });
+  const describe = (one) => format.list(format.revisionName(one), format.day(one.time));
+
+  /** Says where a side has no runs although the other has, and offers a commit that has them. */
+  function gapNote(side, revisions, catalog) {
+    const other = SIDES.find((one) => one !== side);
+    const wanted = placesOn(other, revisions[other]);
+    const lacking = wanted.filter((place) => !hasMatch(side, revisions[side], place));
+    if (!lacking.length) return null;
+    const own = (place) => PLACE_KEYS.map((key) => chosen(side, key) || place[key]);
+    const names = [...new Set(lacking.map((place) => own(place).join(" · ")))];
+    const machines = new Set([...wanted, ...revisions[side].places].map((one) => one.machine));
+    const noun = machines.size > 1 ? ["machine or variant", "machines or variants"] : ["variant"];
+    const hasAll = (one) => one !== revisions[other] && wanted.every((p) => hasMatch(side, one, p));
+    const offer = newest(catalog, placesDiffer() ? isCommon : hasAll);
+    const state = offer && { [side]: offer.key, ...(placesDiffer() && { [other]: offer.key }) };
+    return h(
+      "p.note",
+      `${side.toUpperCase()} has no runs on ${format.count(names.length, ...noun)}`,
+      ` (${names.join(", ")}), so those series are not measured there. `,
+      offer
+        ? ["The newest commit that both sides have is ", linkTo(describe(offer), state), "."]
+        : "No other commit was measured on both.",
     );
-    return listing.sortedBy(bySize, (row) => VERDICTS.indexOf(row.verdict));
   }
 
-  function summary(rows) {
-    const watched = rows.filter((row) => row.watched);
-    const total = (verdict) => watched.filter((row) => row.verdict === verdict).length;
-    const logs = watched
-      .filter((row) => row.ratio > 0 && row.a.value > 0)
-      .map((row) => Math.log(row.ratio) * (row.better === "lower" ? 1 : -1));
-    const mean = logs.reduce((sum, one) => sum + one, 0) / logs.length;
-    const size = format.percent(Math.exp(Math.abs(mean))).slice(1);
-    const overall = `${size} ${mean > 0 ? "worse" : "better"}`;
-    const shown = VERDICTS.filter((one) => total(one) || ["worse", "better", "same"].includes(one));
-    return parts.tiles([
-      ...shown.map((verdict) => [parts.badge(verdict), format.integer(total(verdict))]),
-      ["Geometric mean", logs.length && (mean ? overall : "no change")],
-    ]);
+  /** A commit that a bisection tried has no other runs, so offer what it was compared with. */
+  function turnsNote(revision, { comparisons }) {
+    const last = comparisons.findLast((one) => one.is_parent) ?? comparisons.at(-1);
+    if (revision.places.length) return null;
+    const text = `${format.revisionName(revision)} was measured only in turns with other commits. `;
+    return h("p.note", text, last && linkTo("Its comparison", { a: last.against, b: revision.key }));
   }
 
-  function rowsTable(rows) {
-    const value = ({ value, series } = {}) =>
-      typeof value === "string" ? parts.badge(value) : format.quantity(value, series?.unit);
-    const name = (row) => {
-      const hasOverlay = row.a && row.b && row.a.series.id !== row.id;
-      return parts.seriesLink(row, hasOverlay ? { with: row.a.series.id } : {});
-    };
-    const percent = (row) => format.percent(row.ratio, row.a?.value);
-    const columns = [
-      { key: "name", label: "Benchmark", cell: name },
-      { label: "Verdict", cell: (row) => [parts.badge(row.verdict), h("small", row.reason)] },
-      { label: "A", kind: "number", cell: (row) => value(row.a) },
-      { label: "B", kind: "number", cell: (row) => value(row.b) },
-      { key: "change", label: "Change", kind: "number", cell: percent, sort: (row) => row.size },
-      { label: "Recent runs", kind: "picture", cell: parts.sparkline },
+  function compareCommand(a, b) {
+    if (!a.can_be_measured || !b.can_be_measured || a === b) return null;
+    return parts.command(
+      `perftrail compare ${a.commit.slice(0, 12)} ${b.commit.slice(0, 12)}`,
+      "These runs were made at different times. To be sure, measure the two in turns:",
+    );
+  }
+
+  async function outcome(a, b, catalog) {
+    const [before, after] = await Promise.all([a, b].map(data.loadRevision));
+    const isOfPair = (one) => one.against === a.key && SIDES.every((side) => isOn(side, one));
+    const inTurns = verdicts.comparisonsSection(after.comparisons.filter(isOfPair));
+    if (!a.places.length || !b.places.length) {
+      return inTurns ?? [turnsNote(a, before), a !== b && turnsNote(b, after)];
+    }
+    const casesOn = (side, { cases }) => cases.filter((one) => isOn(side, one));
+    const keyOf = (one) => `${placeName(one)}\n${one.name}`;
+    const rows = verdicts.rowsOf(casesOn("a", before), casesOn("b", after), keyOf, catalog.tolerance);
+    if (!rows.length) {
+      const offer = newest(catalog, isCommon);
+      const link = offer && linkTo(describe(offer), { a: offer.key, b: offer.key });
+      const rest = link ? ["The newest that both have is ", link, "."] : "They have none in common.";
+      return h("p.note", "These commits were not measured on the chosen sides. ", rest);
+    }
+    return [
+      SIDES.map((side) => gapNote(side, { a, b }, catalog)),
+      verdicts.create(rows, ["A", "B"], catalog.tolerance),
+      inTurns ?? compareCommand(a, b),
     ];
-    const verdicts = VERDICTS.map((verdict) => [verdict, format.capital(verdict)]);
-    const options = [["notable", "What matters"], ["all", "All"], ...verdicts];
-    const values = ({ verdict }) => [verdict, NOTABLE.includes(verdict) && "notable"];
-    const filters = [{ key: "show", label: "Show", values, options }, listing.METRIC_FILTER];
-    const words = (row) => [row.name, row.machine, row.variant];
-    const empty = "No such difference. Choose All under Show to see every row.";
-    return listing.create({ rows, columns, words, empty, filters, noun: ["row"] });
   }
 
   function revisionOption({ key, commit, tags, time, subject }) {
@@ -117,74 +112,46 @@
     return [key, format.list(hash, tags.join(" "), date, subject.slice(0, 60))];
   }
 
-  function sideControls(side, revision, catalog, update) {
-    const menus = SIDE_KEYS.map((key) => {
+  function sideControls(side, revision, catalog) {
+    function onPlace() {
+      const common = placesDiffer() && (isCommon(named("b")) ? named("b") : newest(catalog, isCommon));
+      if (common) view.set({ a: common.key, b: common.key });
+      dom.renderAgain();
+    }
+    function onRevision() {
+      if (side === "b" && !named("b").places.length) view.set({ a: "" });
+      dom.renderAgain();
+    }
+    const menus = PLACE_KEYS.map((key) => {
       const names = listing.optionsOf(catalog.series, (series) => [series[key]]);
       const options = [["", "Like with like"], ...names];
-      return names.length > 1 && parts.menu(`${side}_${key}`, format.capital(key), options, update);
+      return names.length > 1 && parts.menu(`${side}_${key}`, format.capital(key), options, onPlace);
     });
     const revisions = catalog.revisions.toReversed().map(revisionOption);
     const label = revision.commit ? "Commit" : "Time";
-    const revisionMenu = parts.menu(side, label, revisions, update, revision.key);
+    const revisionMenu = parts.menu(side, label, revisions, onRevision);
     revisionMenu.classList.add("wide");
-    const legend = h("legend", side === "a" ? "A, from" : "B, to");
+    const link = revision.commit && [" ", parts.commitLink(revision.commit)];
+    const legend = h("legend", side === "a" ? "A, from" : "B, to", link);
     return h("fieldset.card.padded", legend, h("div.controls", revisionMenu, menus));
   }
 
-  /** The address may name a commit by a tag, or by the start of its hash. */
-  function revisionOf(side, { revisions }) {
-    const name = view.get(side);
-    if (!name) {
-      const onBranch = revisions.filter((revision) => revision.on_main_branch);
-      const [last, previous = last] = (onBranch.length ? onBranch : revisions).toReversed();
-      return side === "a" ? previous : last;
+  function swap() {
+    for (const key of ["", "_machine", "_variant"]) {
+      view.set({ [`a${key}`]: view.get(`b${key}`), [`b${key}`]: view.get(`a${key}`) });
     }
-    const exact = revisions.find(({ key, tags }) => key === name || tags.includes(name));
-    const found = exact ? [exact] : revisions.filter(({ key }) => key.startsWith(name));
-    if (found.length !== 1) throw new dom.NotFound(`"${name}" does not name one measured commit.`);
-    return found[0];
-  }
-
-  function compareCommand(a, b) {
-    if (!a.commit || !b.commit || a === b) return null;
-    return parts.command(
-      `perftrail compare ${a.commit.slice(0, 12)} ${b.commit.slice(0, 12)}`,
-      "These runs were made at different times. To be sure, measure the two in turns:",
-    );
+    dom.renderAgain();
   }
 
   dom.renderPage(async () => {
-    const catalog = await data.loadCatalog();
+    const [catalog] = await Promise.all([data.loadCatalog(), data.loadScript("assets/verdicts.js")]);
     if (!catalog.revisions.length) throw new dom.NotFound("Nothing has been measured yet.");
-    const [controls, outcome] = [h("div.halves"), h("div")];
-    const rule = `Worse or better means beyond ${format.percent(1 + catalog.tolerance).slice(1)} and
-      the series' noise, as in the gate. The counts are of watched series.`;
-
-    async function update() {
-      const [a, b] = [revisionOf("a", catalog), revisionOf("b", catalog)];
-      view.set({ a: a.key, b: b.key });
-      const requested = location.hash;
-      const sides = await Promise.all([loadResults("a", a, catalog), loadResults("b", b, catalog)]);
-      if (requested !== location.hash) return;
-      const rows = rowsOf(...sides, catalog.tolerance);
-      dom.fill(outcome, summary(rows), h("p.caption", rule), rowsTable(rows), compareCommand(a, b));
-    }
-
-    async function rebuild() {
-      await update();
-      const controlsOf = (side) => sideControls(side, revisionOf(side, catalog), catalog, update);
-      dom.fill(controls, controlsOf("a"), controlsOf("b"));
-    }
-
-    function swap() {
-      for (const key of ["", "_machine", "_variant"]) {
-        view.set({ [`a${key}`]: view.get(`b${key}`), [`b${key}`]: view.get(`a${key}`) });
-      }
-      rebuild();
-    }
-
-    await rebuild();
-    const title = h("div.title", h("h1", "Compare"), parts.button("Swap A and B", swap));
-    return [title, controls, outcome];
+    const [a, b] = await chooseRevisions(catalog);
+    view.set({ a: a.key, b: b.key });
+    return [
+      h("div.title", h("h1", "Compare"), parts.button("Swap A and B", swap, "swap")),
+      h("div.halves", sideControls("a", a, catalog), sideControls("b", b, catalog)),
+      await outcome(a, b, catalog).catch(dom.alertOf),
+    ];
   });
 })();

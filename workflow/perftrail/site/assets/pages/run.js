@@ -3,7 +3,7 @@
 
 (() => {
   const { h, view } = dom;
-  const PAGE_SIZE = 25;
+  const hasFailed = ({ status }) => !["ok", "skipped"].includes(status);
 
   /** The samples are drawn in the order of measuring, so that a warm-up or a trend shows. */
   function samplePicture({ samples }) {
@@ -18,42 +18,52 @@
     return parts.picture(samples.map(dot));
   }
 
-  function sampleList({ samples, n, unit }) {
-    if (samples.length < 2) return format.integer(n);
+  function sampleList({ samples, n, value, unit }) {
+    if (samples.length < 2) return format.integer(n ?? (value === null ? 0 : 1));
     const listed = samples.map((sample) => format.quantity(sample, unit)).join(", ");
     const rest = n > samples.length ? ", and more" : "";
     return h("details", h("summary", format.integer(n)), h("small", listed + rest));
   }
 
-  function resultsTable(run) {
-    const rows = data.unpack(run.results).map(({ name, metric, samples = [], ...rest }) => ({
+  function resultsTable(results) {
+    const named = results.map(({ name, metric, ...rest }) => ({
       name: [name, (metric !== "value" || !name) && metric].filter(Boolean).join(" "),
-      samples,
       ...rest,
     }));
+    const rows = listing.sortedBy(named, (row) => 2 * !hasFailed(row) + !row.watched);
     const value = ({ status, value, unit }) =>
       status === "ok" ? h("strong", format.quantity(value, unit)) : parts.badge(status);
     const columns = [
       { label: "Result", cell: (row) => row.name },
       { label: "Value", kind: "number", cell: value },
-      parts.quantityColumn("Lowest", "low"),
-      parts.quantityColumn("Highest", "high"),
+      parts.quantityColumn("Lowest", "min"),
+      parts.quantityColumn("Highest", "max"),
       parts.quantityColumn("Deviation", "stddev"),
       { label: "Samples", kind: "number", cell: sampleList },
       { label: "In order", kind: "picture", cell: samplePicture },
     ];
-    if (rows.length <= PAGE_SIZE) return h("div.card", parts.table(columns, rows));
-    const words = (row) => [row.name];
-    return listing.create({ rows, columns, words, noun: ["result"], pageSize: PAGE_SIZE });
+    return listing.ifLong({ rows, columns, words: (row) => [row.name], noun: ["result"] });
   }
 
-  function logsSection({ logs, files }, path) {
-    const tail = ({ name, text }) => [
-      h("p.caption", `The end of ${name}`),
-      h("pre.log", { tabindex: 0, role: "region", "aria-label": name }, text),
+  function logsSection(run) {
+    const link = (file) => h("a.button", { href: parts.fileAddress(run.path, file) }, file);
+    return parts.section("Logs and files", parts.logs(run), h("p.buttons", run.files.map(link)));
+  }
+
+  /** What was run has no button to copy it, since its folders existed only during the run. */
+  function commandSection({ again, command, status }) {
+    const what = status === "build_failed" ? "The build that failed" : "What was run";
+    const shown = [
+      again && parts.command(again, "Measure it again, from the working folder:"),
+      command && [h("p.caption", `${what}, in folders that were temporary:`), parts.log(what, command)],
     ];
-    const links = files.map((file) => h("a.button", { href: parts.fileAddress(path, file) }, file));
-    return parts.section("Logs and files", logs.map(tail), h("p.buttons", links));
+    return (again || command) && parts.section("Command", shown);
+  }
+
+  function statusBadge(run, results) {
+    const failed = results.filter(hasFailed).length;
+    if (run.status !== "ok" || !failed) return parts.badge(run.status);
+    return parts.badge("failed", `${failed} of ${format.count(results.length, "result")} failed`);
   }
 
   function runFacts({ id, commit, reason, notes, compared }) {
@@ -68,26 +78,24 @@
   }
 
   dom.renderPage(async () => {
-    const path = view.get("id");
-    const run = await data.loadRun(path);
+    const run = await data.loadRun(view.get("id"));
+    const results = await data.loadResults(run);
+    if (run.explanation) await data.loadScript("assets/explanation.js");
     const search = { q: run.entry, machine: run.machine, metrics: "all" };
     const link = parts.link("its series", "benchmarks", search);
     const flags = run.flags.map((flag) => [parts.badge("stale", `GPU ${flag}`), " "]);
     const when = `${run.purpose} run of ${format.minute(run.measured)}`;
     const about = format.list(format.context(run), when);
-    const commands = run.command && [
-      parts.command(run.again, "Measure it again, from the working folder:"),
-      parts.command(run.command, "What was run:"),
-    ];
     return [
       h("h1", run.title),
-      h("p.lead", parts.badge(run.status), " ", flags, about, " · ", link),
+      h("p.lead", statusBadge(run, results), " ", flags, about, " · ", link),
       h("div.card.padded", runFacts(run)),
       run.explanation && explanation.create(run.explanation),
-      parts.section("Results", resultsTable(run)),
-      run.telemetry && timeline.create(run.telemetry),
-      commands && parts.section("Command", commands),
-      logsSection(run, path),
+      run.has_failed && logsSection(run),
+      parts.section("Results", resultsTable(results)),
+      run.telemetry && parts.section("GPU telemetry", timeline.create(run.telemetry)),
+      commandSection(run),
+      !run.has_failed && logsSection(run),
       run.system.length && parts.section("System", h("div.card.padded", parts.facts(run.system))),
     ];
   });

@@ -25,13 +25,13 @@
   }
 
   function changesSection({ changes, unit }) {
-    const link = ({ id, place }) => parts.link(format.capital(place), "change", { id });
+    const link = (one) => parts.link(parts.changeBadge(one), "change", { id: one.id });
     const columns = [
-      { label: "Where", cell: link },
-      { label: "State", cell: parts.changeBadge },
+      { label: "Where", cell: parts.changePlace },
+      { label: "State", cell: link },
       parts.quantityColumn("Before", "before", unit),
       parts.quantityColumn("After", "after", unit),
-      { label: "Change", kind: "number", cell: (one) => format.percent(one.ratio, one.before) },
+      { label: "Change", kind: "number", cell: format.size },
     ];
     const rows = listing.sortedBy(changes, (change) => change.at, true);
     return parts.section("Changes", h("div.card", parts.table(columns, rows)));
@@ -72,7 +72,7 @@
     }
     await loadOverlays();
     const chart = explorer.create(all);
-    const update = () => loadOverlays().then(() => chart.update());
+    const update = () => loadOverlays().then(() => chart.update(), dom.renderAgain);
     if (related.length) chart.children[0].after(overlayChoice(series, related, update));
     const about = [format.context(series), `${better} is better`, description];
     const lead = format.list(about, owner && `Owner: ${owner}`);
@@ -81,8 +81,9 @@
       h("h1", name),
       h("p.lead", lead, " · ", parts.link("related series", "benchmarks", search)),
       parts.tiles([
-        ["Latest", parts.valueOrStatus(series, unit)],
-        ["30-day average", format.quantity(series.average, unit)],
+        [series.live ? "Latest" : "Last value", parts.valueOrStatus(series, unit)],
+        ["Last measured", [format.day(series.measured), " ", !series.live && parts.badge("ended")]],
+        ["30-day average", series.live && format.quantity(series.average, unit)],
         ["Two runs differ beyond", marginText(series)],
         ["Runs", format.integer(series.points.length)],
       ]),
