@@ -31,6 +31,7 @@ test-gpu: $(VENV)/installed-dev
 bench: $(VENV)/installed $(TOOLS)/asv/bin/asv
 	$(BIN)/python benchmarks/commits.py
 	$(BIN)/python benchmarks/report.py
+	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/planning.py
 	$(BIN)/python benchmarks/timing.py
 	$(BIN)/python benchmarks/sampler.py --stand-in

@@ -1,27 +1,12 @@
 """An idle invocation beside Snakemake's own start, and the dry run of a long backfill."""
 
-import json
-import shutil
 import statistics
 import tempfile
-from datetime import UTC, datetime
 from pathlib import Path
 
-from rig import DAY, PERFTRAIL, SNAKEMAKE, START, TRIVIAL, configure, make_repository, timed
+from rig import PERFTRAIL, SNAKEMAKE, TRIVIAL, configure, copy_runs, make_repository, timed
 
 MEASURED, BACKFILL, ROUNDS = 3650, 1000, 5
-
-
-def multiply(folder: Path, commits: list[str]) -> None:
-    """Copy the tip's runs to all other commits. Measuring them would take half an hour."""
-    tip = folder / "results/runs/default" / commits[-1][:12]
-    for at, commit in enumerate(commits[:-1]):
-        for file in shutil.copytree(tip, tip.with_name(commit[:12])).rglob("report.json"):
-            report = json.loads(file.read_text())
-            time = datetime.fromtimestamp(START + at * DAY, UTC).isoformat()
-            report["commit"] |= {"hash": commit, "generation": at + 1, "time": time}
-            report["run_id"] += f".{at}"
-            file.write_text(json.dumps(report))
 
 
 def nothing_new(folder: Path) -> None:
@@ -29,7 +14,7 @@ def nothing_new(folder: Path) -> None:
     timed(folder, PERFTRAIL, "init", "repo")
     configure(folder, benchmarks=TRIVIAL)
     timed(folder, PERFTRAIL, "run")
-    multiply(folder, commits)
+    copy_runs(folder, commits)
     configure(folder, select="all", benchmarks=TRIVIAL)
     print(f"Report on {MEASURED * len(TRIVIAL):,} small runs: {timed(folder, PERFTRAIL, 'report')}")
     (folder / "bare").mkdir()

@@ -48,6 +48,12 @@ def write_results(folder: Path, series: int, commits: int) -> None:
         write_json(results / f"m/{commit[:8]}-py.json", run)
 
 
+def cold_import(folder: Path) -> Cost:
+    for made in ("results", "work"):
+        shutil.rmtree(folder / made, ignore_errors=True)
+    return timed(folder, PERFTRAIL, "import", "asv/results")
+
+
 def cold_report(folder: Path) -> Cost:
     """Nothing is left but the stored runs."""
     (folder / "results/runs").rename(folder / "runs")
@@ -62,13 +68,16 @@ def measure(series: int, commits: int, *, with_asv: bool = False) -> Cost:
     with tempfile.TemporaryDirectory() as name:
         write_results(folder := Path(name), series, commits)
         configure(folder)
-        timed(folder, PERFTRAIL, "import", "asv/results")
-        cost = min(cold_report(folder) for _ in range(2 if with_asv else 1))
+        tries = range(3 if with_asv else 1)
+        imported, cost = map(
+            min, zip(*((cold_import(folder), cold_report(folder)) for _ in tries), strict=True)
+        )
         front = (folder / "results/site/index.html").stat().st_size
         print(f"{series:,} series x {commits:,} commits: {cost}; front page {front / 1e3:.0f} kB")
+        print(f"  importing: {imported}, {imported.seconds / cost.seconds:.1f} times as long")
         if with_asv:
             configure_asv(folder)
-            peer = min(timed(folder, ASV, "publish") for _ in range(2))
+            peer = min(timed(folder, ASV, "publish") for _ in tries)
             print(f"  asv publish: {peer}, {peer.seconds / cost.seconds:.1f} times as long")
     return cost
 

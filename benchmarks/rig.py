@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +42,34 @@ def timed(folder: Path, *command: object) -> Cost:
             output.seek(0)
             sys.exit(f"{' '.join(words)} failed:\n{output.read().decode()[-3000:]}")
     return Cost(seconds, usage.ru_maxrss * 1024)
+
+
+def files_opened(folder: Path, *command: object) -> int:
+    """Count the opening of files, but not of folders, in results/ and work/store/."""
+    with tempfile.NamedTemporaryFile("r") as log:
+        trace = ["strace", "--follow-forks", "--seccomp-bpf", "--trace=openat", "--successful-only"]
+        timed(folder, *trace, "--decode-fds=path", "--output", log.name, *command)
+        paths = (line.rstrip(">\n").rpartition("<")[2] for line in log)
+        ours = (
+            path
+            for path in paths
+            if path.startswith((f"{folder}/results/", f"{folder}/work/store/"))
+        )
+        return sum(not Path(path).is_dir() for path in ours)
+
+
+def copy_runs(folder: Path, commits: list[str]) -> None:
+    """Copy the tip's runs to all other commits. Measuring them would take hours."""
+    for tip in list(folder.glob(f"results/runs/*/{commits[-1][:12]}")):
+        for at, commit in enumerate(commits[:-1]):
+            when = datetime.fromtimestamp(START + at * DAY, UTC)
+            for file in shutil.copytree(tip, tip.with_name(commit[:12])).rglob("report.json"):
+                report = json.loads(file.read_text())
+                report["commit"] |= {"hash": commit, "generation": at + 1, "time": when.isoformat()}
+                report["build"] |= {"key": commit, "commit": commit}
+                report["measured_at"] = when.isoformat()
+                report["run_id"] = f"{when:%Y%m%dT%H%M%SZ}-{report['run_id'].partition('-')[2]}"
+                file.write_text(json.dumps(report))
 
 
 def make_repository(path: Path, count: int) -> list[str]:

@@ -139,10 +139,12 @@ def test_a_night_reads_and_writes_only_what_is_new(synthetic, project, cli, monk
         return open(path, *rest)  # noqa: PTH123
 
     monkeypatch.setattr(read, "open", noting, raising=False)
+    inode = project.folder.history.stat().st_ino
     synthetic.add([1])
     for command in ("status", "gate", "report", "status"):
         cli(command)
     assert {synthetic.runs[-1] in path for path in project.lines("opened")} == {True}
+    assert (project.folder.history.stat().st_ino, len(project.history())) == (inode, 10)
     after = snapshot(project.folder.site / "data")
     written = [path for path in after if path.is_file() and after[path] != before.get(path)]
     commit = synthetic.commits[-1]

@@ -60,7 +60,7 @@ def test_commits_follow_ancestry_and_those_that_the_repository_lacks_their_dates
 )
 def test_data_js_is_named_as_the_harness_would_be(project, tool, benches, expected):
     file = write(project, "data.js", data_js((UNKNOWN_HASH, 1, benches), tool=tool))
-    (run,) = sources.read("gab-data-js", project.root / file)
+    (run,) = list(sources.read("gab-data-js", project.root / file))
     assert [(item.name, item.metric, item.value, item.better) for item in run.results] == expected
 
 
@@ -239,7 +239,7 @@ def test_no_damage_crashes_an_importer(tmp_path, kind, text):
         )
         (tmp_path / "f").write_text("".join(parts))
         try:
-            outcomes.add(type(sources.read(kind, tmp_path / "f")))
+            outcomes.add(type(list(sources.read(kind, tmp_path / "f"))))
         except FormatError:
             outcomes.add(FormatError)
     assert outcomes == {list, FormatError}
@@ -273,9 +273,9 @@ def test_pytest_benchmarks_platforms_stay_apart_and_a_bad_file_is_named(project,
     save_pytest_run(project, 1, UNKNOWN_HASH, "old")
     save_pytest_run(project, 2, UNKNOWN_HASH, "old", dirty=True)
     file = save_pytest_run(project, 1, "unversioned", "new")
-    runs = sources.read("pytest-benchmark-storage", project.root / ".benchmarks")
+    runs = list(sources.read("pytest-benchmark-storage", project.root / ".benchmarks"))
     assert [(run.variant, run.commit) for run in runs] == [("new", None), ("old", UNKNOWN_HASH)]
     assert "left out 1 run of code with uncommitted changes" in capsys.readouterr().err
     file.write_text(file.read_text()[:-9])
     with pytest.raises(FormatError, match=r"new/0001_night\.json: line 1.*cut off"):
-        sources.read("pytest-benchmark-storage", project.root / ".benchmarks")
+        list(sources.read("pytest-benchmark-storage", project.root / ".benchmarks"))

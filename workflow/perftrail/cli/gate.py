@@ -6,6 +6,7 @@ from perftrail.analysis.gate.cached import verdict_on
 from perftrail.analysis.gate.render import FORMATS
 from perftrail.cli.options import add_configuration, open_folder
 from perftrail.cli.view import current_plan, request_for
+from perftrail.system.memory import without_garbage_collection
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_configuration(parser)
 
 
+@without_garbage_collection()
 def execute(arguments: argparse.Namespace) -> int:
     config, folder = open_folder(arguments)
     plan = current_plan(config, folder)

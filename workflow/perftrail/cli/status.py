@@ -20,6 +20,7 @@ from perftrail.publish.sync_state import SyncState
 from perftrail.store.history.runs import commit_order, load_runs
 from perftrail.store.history.write import outdated_files
 from perftrail.system import locks
+from perftrail.system.memory import without_garbage_collection
 
 _LISTED = 10
 
@@ -27,6 +28,7 @@ _LISTED = 10
 configure = add_configuration
 
 
+@without_garbage_collection()
 def execute(arguments: argparse.Namespace) -> int:
     config, folder = open_folder(arguments)
     now = datetime.now(UTC)

@@ -21,6 +21,7 @@ from perftrail.store.history.write import History, derived_files
 from perftrail.store.index import read_index
 from perftrail.store.read import stored_paths
 from perftrail.store.write import REPORT, RUN_LOG
+from perftrail.system.cache_file import load_cached, save_cached
 
 _DERIVED_FOLDERS = ("site", "plots", "sweeps")
 _PRUNED_FOLDERS = ("site/data/", "plots/")
@@ -43,7 +44,7 @@ def _send_derived(storage: Storage, folder: Folder, prefix: str) -> int:
     """Send data, then pages, then the front page, and delete last, so that no link ever breaks."""
     if not (derived := derived_files(folder)):
         raise PublishError("its runs were sent, but the site has not been built")
-    md5s = {name: md5_of(folder.results / name) for name in derived if "/." not in name}
+    md5s = _md5s(folder, [name for name in derived if "/." not in name])
     remote: dict[str, str] = {}
     for top in _DERIVED_FOLDERS:
         remote |= {f"{top}/{name}": tag for name, tag in storage.files(prefix + top).items()}
@@ -62,6 +63,16 @@ def _send_derived(storage: Storage, folder: Folder, prefix: str) -> int:
     outdated = (name for name in remote.keys() - md5s if name.startswith(_PRUNED_FOLDERS))
     in_parallel(storage.delete, (prefix + name for name in outdated))
     return len(changed)
+
+
+def _md5s(folder: Folder, names: list[str]) -> dict[str, str]:
+    """Read only the files that have changed since the last time."""
+    states = {name: (folder.results / name).stat() for name in names}
+    keys = {name: f"{one.st_size} {one.st_ctime_ns} {name}" for name, one in states.items()}
+    known = load_cached(file := folder.store_cache / "md5s.msgpack", str)
+    md5s = {name: known.get(key) or md5_of(folder.results / name) for name, key in keys.items()}
+    save_cached(file, {keys[name]: md5 for name, md5 in md5s.items()})
+    return md5s
 
 
 def _needed_for_site(runs: FilesByRun) -> FilesByRun:

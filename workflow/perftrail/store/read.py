@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -59,8 +60,9 @@ def _walk(root: str, prefix: str, found: list[ListedRun]) -> None:
             except NotADirectoryError:
                 continue
             except FileNotFoundError:
-                if prefix.count("/") < RUN_DEPTH - 1 and Path(root, prefix, name).is_dir():
-                    _walk(root, f"{prefix}{name}/", found)
+                if prefix.count("/") < RUN_DEPTH - 1:
+                    with suppress(FileNotFoundError):  # a link may dangle
+                        _walk(root, f"{prefix}{name}/", found)
     finally:
         os.close(parent)
 

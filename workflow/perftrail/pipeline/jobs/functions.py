@@ -13,6 +13,7 @@ from perftrail.model.errors import NoResult
 from perftrail.model.records import JobOutcome, JobRecord
 from perftrail.system.disk import write_atomically
 from perftrail.system.invocation import Invocation
+from perftrail.system.memory import without_garbage_collection
 from perftrail.system.secrets import masked
 
 
@@ -96,6 +97,7 @@ def merge_report(invocation: Invocation, commit: str) -> None:
     merge_reports(invocation.job(commit), invocation.folder, invocation.id)
 
 
+@without_garbage_collection()
 def write_history(invocation: Invocation, series: str) -> None:
     from perftrail.store.history.write import remove_stamps, write_history
 
@@ -105,6 +107,7 @@ def write_history(invocation: Invocation, series: str) -> None:
     invocation.save("unreadable", history.index.unreadable)
 
 
+@without_garbage_collection()
 def find_changes(invocation: Invocation, series: str) -> None:
     from perftrail.analysis.find_changes import update_changes
     from perftrail.analysis.gate.cached import prepare_verdict
@@ -113,6 +116,7 @@ def find_changes(invocation: Invocation, series: str) -> None:
     prepare_verdict(history, invocation.load("gate_request"), invocation.folder)
 
 
+@without_garbage_collection()
 def draw_plots(invocation: Invocation, series: str, changes: str, threads: str) -> None:
     from perftrail.analysis.render import read_changes
     from perftrail.site.plots.draw import plot_series
@@ -122,12 +126,14 @@ def draw_plots(invocation: Invocation, series: str, changes: str, threads: str) 
     )
 
 
+@without_garbage_collection()
 def plot_telemetry(invocation: Invocation, series: str, threads: str) -> None:
     from perftrail.site.plots.draw import plot_telemetry
 
     plot_telemetry(_history(invocation, series), invocation.folder, int(threads))
 
 
+@without_garbage_collection()
 def render_site(invocation: Invocation, series: str, changes: str) -> None:
     from perftrail.analysis.render import read_changes
     from perftrail.site.render import render_site
@@ -151,6 +157,7 @@ def publish(invocation: Invocation, record: str, destination: str) -> JobRecord:
     return _or_unavailable(lambda: publish(destination, job))
 
 
+@without_garbage_collection()
 def judge(invocation: Invocation, result: str) -> None:
     """It reads the store itself, because it also runs when nothing was measured or derived."""
     from perftrail.analysis.gate.cached import verdict_on

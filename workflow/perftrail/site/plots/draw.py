@@ -1,5 +1,6 @@
 """This module writes the PNG files of series and of telemetry, skipping those up to date."""
 
+import gc
 import json
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
@@ -93,9 +94,11 @@ def _draw_telemetry(title: str, raw: Path, path: Path) -> None:
     from perftrail.site.plots.telemetry import render_telemetry
 
     write_atomically(path, render_telemetry(title, raw))
+    gc.collect(0)
 
 
 def _draw(chart: Chart, path: Path) -> None:
     from perftrail.site.plots.figure import render
 
     write_atomically(path, render(chart))
+    gc.collect(0)  # a figure is full of cycles, and the caller may have paused the collector

@@ -1,19 +1,12 @@
 """This module writes results/history.csv, which has one row for each run and series.
 
-The rows of one commit are a block. A block whose runs are the same as last time is copied from the
-earlier file, so a night formats only its own rows. Snakemake deletes that file before the rule
-runs, so a hard link to it is kept.
+The rows of one commit are a block of the file, so a night formats only its own.
 """
 
-import os
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import groupby
-from typing import BinaryIO
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,51 +14,26 @@ from perftrail.model.folder import Folder
 from perftrail.model.names import timestamp
 from perftrail.store.cache import MEASURES, STATUSES
 from perftrail.store.history.layouts import LaidOutRuns, Layout, RunPart, rows_of
+from perftrail.system.block_file import BlockFile
 from perftrail.system.csv_text import csv_row, escape_csv
 from perftrail.system.derived_files import fingerprint
-from perftrail.system.disk import write_atomically
 
 COLUMNS = (
     *("commit", "commit_time", "branch", "machine", "variant", "benchmark", "params", "metric"),
     *("unit", "better", "status", "value", "n", "min", "max", "mean", "stddev"),
     *("hardware", "purpose", "run_id", "measured_at"),
 )
-_Blocks = dict[str, tuple[int, int, int]]
-"""By the fingerprint of its runs, where a block starts, its length and its checksum."""
 _STATUS_NAMES = tuple(map(str, STATUSES))
 
 
 def write_table(runs: LaidOutRuns, folder: Folder) -> None:
-    earlier, listing = folder.stamps / "history.link", folder.stamps / "history.blocks"
-    known, blocks = _Blocks(), _Blocks()
-    with ExitStack() as stack:
-        old = None
-        with suppress(OSError, ValueError):
-            old = stack.enter_context(earlier.open("rb"))
-            known = msgspec.json.decode(listing.read_bytes(), type=_Blocks)
-        write_atomically(folder.history, _blocks(runs, old, known, blocks))
-    write_atomically(listing, msgspec.json.encode(blocks))
-    earlier.unlink(missing_ok=True)
-    with suppress(OSError):  # without hard links, all rows are formatted each time
-        os.link(folder.history, earlier)
-
-
-def _blocks(
-    runs: LaidOutRuns, old: BinaryIO | None, known: _Blocks, made: _Blocks
-) -> Iterator[bytes]:
-    yield (header := f"{csv_row(*COLUMNS)}\n".encode())
-    position, series_cells = len(header), cache(_series_cells)
+    series_cells = cache(_series_cells)
+    blocks: dict[str, Callable[[], bytes]] = {fingerprint(COLUMNS): f"{csv_row(*COLUMNS)}\n".encode}
     for _, group in groupby(runs.parts, lambda part: part.run.commit_or_day):
         parts = list(group)
         key = fingerprint([part.identity for part in parts])
-        start, length, checksum = known.get(key, (0, 0, -1))
-        block = os.pread(old.fileno(), length, start) if old else b""
-        if zlib.crc32(block) != checksum:
-            block = _rows(runs, parts, series_cells)
-            checksum = zlib.crc32(block)
-        made[key] = position, len(block), checksum
-        position += len(block)
-        yield block
+        blocks[key] = partial(_rows, runs, parts, series_cells)
+    BlockFile(folder.history, folder.stamps / "history").write(blocks)
 
 
 def _rows(runs: LaidOutRuns, parts: list[RunPart], cells: Callable[[Layout], list[str]]) -> bytes:
