@@ -22,8 +22,14 @@ def test_importing_the_package_imports_no_pandas():
     assert run([sys.executable, "-c", script], CHECKOUT) == "False\n"
 
 
-def test_the_history_is_that_of_the_csv_file_with_types():
-    table = perftrail.load_history(RELEASED / "format-1/folder", comparisons=True)
+@pytest.fixture
+def folder(tmp_path):
+    """A copy, since loading leaves a cache."""
+    return shutil.copytree(RELEASED / "format-1/folder", tmp_path / "released")
+
+
+def test_the_history_is_that_of_the_csv_file_with_types(folder):
+    table = perftrail.load_history(folder, comparisons=True)
     text = io.StringIO((RELEASED / "format-1/history.csv").read_text())
     written = pd.read_csv(text, parse_dates=["commit_time", "measured_at"])
     table["measured_at"] = table["measured_at"].dt.floor("s")
@@ -33,8 +39,7 @@ def test_the_history_is_that_of_the_csv_file_with_types():
         assert list(ours) == (pytest.approx(list(theirs)) if is_number else list(theirs)), column
 
 
-def test_the_runs_of_comparisons_are_left_out_unless_asked_for():
-    folder = RELEASED / "format-1/folder"
+def test_the_runs_of_comparisons_are_left_out_unless_asked_for(folder):
     for load in (perftrail.load_history, perftrail.load_samples, perftrail.load_telemetry):
         assert set(load(folder)["purpose"]) <= {"scheduled", "imported"}
     everything = perftrail.load_history(folder, comparisons=True)

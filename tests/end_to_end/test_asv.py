@@ -94,6 +94,7 @@ def test_every_kind_of_benchmark_runs_in_the_environments_of_the_matrix(project,
     assert (found["timeraw_import",].unit, found["track_packages",].value) == ("s", 7)
 
 
+@pytest.mark.long
 def test_an_investigation_runs_only_what_moved_and_an_edit_starts_a_new_series(
     scripted, project, repo, cli
 ):
@@ -143,6 +144,7 @@ def test_a_result_file_reads_the_same_in_a_run_as_in_parse(project, repo, cli):
     assert parsed[0]["params"] == {"size": 1}
 
 
+@pytest.mark.long
 def test_a_suite_runs_in_an_image_on_slurm(project, repo, slurm, tmp_path):
     """It comes last, because a test that measures in this process would end Slurm's daemons."""
     root = add_python(make_root(tmp_path / "root"))

@@ -69,6 +69,7 @@ def test_a_job_goes_on_after_a_suspension_and_elsewhere_after_its_nodes_failure(
     assert nodes[1] == job["NodeList"] != nodes[2]
 
 
+@pytest.mark.long
 def test_a_job_that_comes_back_held_is_submitted_again(project, slurm):
     """Slurm holds a job that is suspended and requeued at once."""
     project.configure(benchmarks=[entry(f"{HANGS_ONCE} began", cwd="{root}")])
@@ -81,6 +82,7 @@ def test_a_job_that_comes_back_held_is_submitted_again(project, slurm):
     assert [job["JobState"] for job in slurm.jobs()] == ["CANCELLED", "COMPLETED"]
 
 
+@pytest.mark.long
 def test_a_job_asks_for_the_time_that_it_took_before_and_then_for_more(project, repo, slurm):
     hangs = f"if [[ $SLURM_JOB_ID ]]; then {HANGS_ONCE} began; fi"
     project.configure(build={"command": "true"}, benchmarks=[entry(hangs, cwd="{root}")])
@@ -97,6 +99,7 @@ def test_a_job_asks_for_the_time_that_it_took_before_and_then_for_more(project, 
     assert [report.status for report in project.reports()] == ["ok", "ok"]
 
 
+@pytest.mark.long
 def test_a_node_with_a_broken_driver_is_left_out(project, slurm, nvml, tmp_path, monkeypatch):
     shutil.copytree(nvml.folder, tmp_path / "broken")
     (tmp_path / "broken/init").write_text("18")
@@ -117,6 +120,7 @@ def test_a_node_with_a_broken_driver_is_left_out(project, slurm, nvml, tmp_path,
     assert "Left out, where another node fits: n1." in output
 
 
+@pytest.mark.long
 def test_a_job_at_its_memory_limit_is_no_result_and_stops_no_other_case(project, slurm):
     """This Slurm has no cgroups, so the command prints what `srun` would."""
     kill = 'echo "error: Detected 1 oom_kill event in StepId=$SLURM_JOB_ID.0."; exit 1'
@@ -211,6 +215,7 @@ ODD_NODES = r"""
     esac"""
 
 
+@pytest.mark.long
 def test_trial_jobs_give_a_remedy_for_each_difference(project, slurm, nvml, tmp_path, monkeypatch):
     wrap_program("sbatch", ODD_NODES, tmp_path, monkeypatch)
     nvml.set(init=18)

@@ -229,6 +229,7 @@ def test_check_names_what_the_cluster_lacks(project, slurm):
     assert not slurm.jobs()
 
 
+@pytest.mark.long
 def test_a_commit_is_a_target_and_own_rules_and_handlers_work(project, repo, slurm):
     old, _ = repo.commits(2)
     project.configure(

@@ -220,7 +220,9 @@ def test_a_run_has_samples_telemetry_logs_and_a_command_that_repeats_it(
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"color_scheme": "dark"}, PHONE], ids=["light", "dark", "phone"]
+    "options",
+    [pytest.param({}, marks=pytest.mark.long), {"color_scheme": "dark"}, PHONE],
+    ids=["light", "dark", "phone"],
 )
 def test_no_page_has_a_serious_obstacle(fleet, visit, options):
     browser, found = visit(**options), {}

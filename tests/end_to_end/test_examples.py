@@ -29,6 +29,7 @@ def raw(project, report):
     return json.loads((project.place_of(report) / "raw/repetition-1/results.json").read_text())
 
 
+@pytest.mark.long
 def test_a_compiler_backfill_with_variants(example):
     project = example("compiler-backfill")
     output = project.perftrail("run")
@@ -52,6 +53,7 @@ def test_a_csv_sweep_with_telemetry(example, nvml):
     assert all(float(row["throughput"]) > 0 for row in rows)
 
 
+@pytest.mark.long
 def test_a_hardware_registry(example, nvml):
     project = example("hardware-registry")
     (case,) = json.loads(project.perftrail("check", "--json", "--config", "schedule=presubmit"))

@@ -153,7 +153,10 @@ def disk(tmp_path):
     run(["umount", "--lazy", path], tmp_path)
 
 
-@pytest.mark.parametrize("when", ["start", "build", "measure", "compare"])
+@pytest.mark.parametrize(
+    "when",
+    ["start", "measure", *(pytest.param(w, marks=pytest.mark.long) for w in ("build", "compare"))],
+)
 def test_a_full_disk(workload, repo, disk, when):
     fill = f"cat /dev/zero > {disk}/ballast 2> /dev/null || :"
     once = f"if mkdir {disk}/../filled 2> /dev/null; then {fill}; fi"
@@ -210,6 +213,7 @@ def test_every_cache_is_damaged(workload, project):
     assert (project.folder.site / "data/runs.js").read_text().startswith("data.receive(")
 
 
+@pytest.mark.long
 def test_a_file_that_rotted_in_the_mirror_is_not_blamed_on_a_commit(workload, project):
     project.perftrail("check")
     blob = workload.project.repo.git("rev-parse", "main:cost")

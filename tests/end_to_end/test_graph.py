@@ -100,6 +100,7 @@ def test_a_lost_job_is_pending_in_the_report_and_fails_a_file_target(workflow, p
     assert record == ' "outcome": "lost",'
 
 
+@pytest.mark.long
 def test_a_dry_run_lists_the_jobs_of_each_kind_of_target(workflow, project, repo):
     repo.commit()
     workflow.configure(publish={"archive": "archive"}, gate=True, min_effect="1000%")

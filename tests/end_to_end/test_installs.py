@@ -90,6 +90,7 @@ def files_of(folder):
         return {item.filename: item.CRC for item in archive.infolist()}
 
 
+@pytest.mark.long
 def test_an_installed_perftrail_works_without_the_checkout(clone, repo, tmp_path):
     """Installing from git gives the same files as the wheel that is built from an sdist."""
     tools, folder = tmp_path / "venv/bin", tmp_path / "my benchmarks"

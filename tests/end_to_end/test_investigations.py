@@ -85,7 +85,11 @@ def test_a_comparison_works_while_a_night_is_running(scripted, project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["stopped", "killed"])
+@pytest.mark.parametrize(
+    "how",
+    [pytest.param(signal.SIGTERM, marks=pytest.mark.long), signal.SIGKILL],
+    ids=["stopped", "killed"],
+)
 @pytest.mark.parametrize("words", [["bisect", "main~6", "main"], ["run"]], ids=["bisect", "night"])
 def test_an_interrupted_investigation_resumes(scripted, project, words, how):
     scripted.add(STEP)
@@ -103,6 +107,7 @@ def test_an_interrupted_investigation_resumes(scripted, project, words, how):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_culprit_is_named_on_slurm_with_the_machines_own_nodes_and_image(
     project, slurm, image, nvml, scripted
 ):

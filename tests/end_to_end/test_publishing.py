@@ -119,6 +119,7 @@ def test_two_clusters_share_a_bucket_and_its_site(project, repo, minio, tmp_path
     assert [row["machine"] for row in project.history()] == ["north", "south"]
 
 
+@pytest.mark.long
 def test_a_bucket_that_stops_midway_stops_no_other_and_is_caught_up(
     synthetic, project, minio, monkeypatch
 ):
@@ -252,7 +253,13 @@ def test_results_are_out_before_the_investigation_and_the_culprit_before_the_gat
 
 
 @pytest.mark.parametrize(
-    "login", [f"bot:{TOKEN}", TOKEN, "bot:${REPO_TOKEN}"], ids=["password", "name", "variable"]
+    "login",
+    [
+        f"bot:{TOKEN}",
+        pytest.param(TOKEN, marks=pytest.mark.long),
+        pytest.param("bot:${REPO_TOKEN}", marks=pytest.mark.long),
+    ],
+    ids=["password", "name", "variable"],
 )
 def test_no_token_reaches_a_log_a_report_the_site_or_a_command_line(
     project, repo, minio, slack, monkeypatch, login

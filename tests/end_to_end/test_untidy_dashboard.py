@@ -63,7 +63,7 @@ def test_what_a_side_did_not_measure_is_not_called_removed(untidy, visit):
     expect(page.locator(".tiles")).to_contain_text("same2")
     assert f"a={untidy[8]}&b={untidy[8]}" in page.url
     page.get_by_label("Machine").last.select_option("gone")
-    expect(page.locator(".note")).to_contain_text("No other commit was measured on both")
+    expect(page.locator(".note")).to_contain_text("no commit in common")
     expect(page.locator(".tiles")).to_have_text("not measured2")
 
 

@@ -1,6 +1,8 @@
 """Explaining two commits. The quick tests' commands write their own, exact profiles."""
 
 import json
+import subprocess
+import sys
 from os.path import exists
 
 import pytest
@@ -9,6 +11,7 @@ from perftrail.analysis.comparison.render import markdown
 from perftrail.analysis.explanation.render import FORMATS
 from perftrail.model.explanation import Dependency
 from perftrail.model.profile import NO_SYMBOL
+from perftrail.runner.explain.py_spy import PySpyRecording
 from tests.helpers import entry, files_with, wrap_program
 from tests.planted import PLANTED, in_c
 from tests.rigs import require
@@ -194,6 +197,20 @@ def test_a_stripped_program_gets_a_remedy(scripted):
     explanation = explained(scripted, in_c("", "i < 30000", "i < 90000", flags="-O2 -s"))
     assert explanation.functions[0].name == NO_SYMBOL
     assert explanation.summary.endswith("Build it with -g, and do not strip it")
+
+
+@pytest.mark.slow
+def test_a_name_with_a_line_break_does_not_end_py_spys_profile():
+    script = """import time
+def work():
+    while time.process_time() < 0.5: pass
+work.__code__ = work.__code__.replace(co_name="a\\nb", co_qualname="a\\nb")
+work()"""
+    recording = PySpyRecording(0.5)
+    with subprocess.Popen([sys.executable, "-c", script]) as program:
+        with recording.attached_to(program.pid):
+            program.wait()
+    assert recording.profile().seconds > 0
 
 
 def test_a_sleep_is_said_to_be_waiting(scripted):

@@ -81,6 +81,10 @@ def _claim(holder: Path) -> bool:
             file.write(_process(os.getpid()))
     except FileExistsError:
         return False
+    except OSError:  # on a full disk, an empty file would pass for another process's claim
+        with contextlib.suppress(OSError):
+            holder.unlink()
+        raise
     return True
 
 

@@ -142,7 +142,10 @@ const data = (() => {
 
   /** Gives them in the order of changes.json. `commits` are those that a change may lie at. */
   async function loadChanges() {
-    const [{ changes, places, ranges }, { byId }] = await Promise.all([load("changes"), loadCatalog()]);
+    const [{ changes, places, ranges }, { byId }] = await Promise.all([
+      load("changes"),
+      loadCatalog(),
+    ]);
     const shared = unpack(places).map((place) => ({ ...place, commits: ranges[place.commits] }));
     return unpack(changes).map((change) => {
       const { name, machine, variant, branch, better, live } = byId.get(change.series);

@@ -96,7 +96,11 @@ const explanation = (() => {
     const nodes = data.unpack(flame);
     return parts.section(
       "Explanation",
-      h("div.card.padded", h("strong", summary), facts.map((fact) => h("small", fact))),
+      h(
+        "div.card.padded",
+        h("strong", summary),
+        facts.map((fact) => h("small", fact)),
+      ),
       rows.length && rowsTable(rows),
       changedLines(rows),
       nodes.length && flameGraph(nodes),

@@ -9,7 +9,6 @@ const explorer = (() => {
 
   const order = () => Object.keys(ORDERS).find((key) => key === view.get("x"));
 
-
   /**
    * The address holds a zoom as two times, or as two commits. Positions would not do, since an
    * overlay or a backfill moves them. `~2` after a commit stands for its third run.
@@ -21,7 +20,8 @@ const explorer = (() => {
       const [first, last] = historyChart.fullRange(all, order);
       const isAll = order ? from <= first && last <= to : shown.length === points.length;
       if (isAll) return { from: "", to: "" };
-      if (order) return { from: Math.floor(Math.max(from, first)), to: Math.ceil(Math.min(to, last)) };
+      if (order)
+        return { from: Math.floor(Math.max(from, first)), to: Math.ceil(Math.min(to, last)) };
       const name = ({ revision, repeat }) => {
         const isCut = points.some((one) => one.revision === revision && !shown.includes(one));
         return (revision.commit?.slice(0, 12) ?? revision.key) + (isCut ? `~${repeat}` : "");

@@ -46,8 +46,8 @@ const historyChart = (() => {
 
   /** A level is the median between two changes. Other hardware has a level of its own. */
   function levelsOf({ points, changes }) {
-    const real = changes.filter((one) => one.kind !== "failure" && one.state !== "dismissed");
-    const bounds = [0, ...new Set(real.map((one) => one.at)), points.length].sort((a, b) => a - b);
+    const steps = changes.filter((one) => one.kind !== "failure");
+    const bounds = [0, ...new Set(steps.map((one) => one.at)), points.length].sort((a, b) => a - b);
     return bounds.slice(1).flatMap((end, at) => {
       const counted = points.slice(bounds[at], end).filter((p) => p.value !== null && isCounted(p));
       return [...Map.groupBy(counted, (point) => point.hardware).values()].map((runs) => ({
@@ -160,7 +160,10 @@ const historyChart = (() => {
     ];
   }
 
-  function axesOf({ order, width, from, to, visible, values, ticksuffix, x, y, size, unit }, wanted) {
+  function axesOf(
+    { order, width, from, to, visible, values, ticksuffix, x, y, size, unit },
+    wanted,
+  ) {
     const scale = wanted === "log" && values.some((value) => value <= 0) ? "" : wanted;
     const range = valueRange(values.map(y), scale);
     return {

@@ -13,7 +13,11 @@ const listing = (() => {
     options: Object.entries({ all: "All", watched: "Watched" }),
     usual: () => "watched",
   };
-  const LIVE_FILTER = { key: "series", label: "Series", values: (r) => [r.live ? "live" : "ended"] };
+  const LIVE_FILTER = {
+    key: "series",
+    label: "Series",
+    values: (r) => [r.live ? "live" : "ended"],
+  };
 
   /**
    * The search looks in `words(row)`, and at the start of `hashes(row)`. A column with a `key`
@@ -94,7 +98,9 @@ const listing = (() => {
 
     const search = input("q", "Search", "search");
     search.classList.add("wide");
-    const dates = filters.filter((one) => one.isDate).map((one) => input(one.key, one.label, "date"));
+    const dates = filters
+      .filter((one) => one.isDate)
+      .map((one) => input(one.key, one.label, "date"));
     update();
     return [h("div.controls", search, menus, dates), status, container];
   }
@@ -123,5 +129,14 @@ const listing = (() => {
     return keyed.map(([, row]) => row);
   }
 
-  return { CONTEXT_FILTERS, METRIC_FILTER, LIVE_FILTER, create, ifLong, filterBy, optionsOf, sortedBy };
+  return {
+    CONTEXT_FILTERS,
+    METRIC_FILTER,
+    LIVE_FILTER,
+    create,
+    ifLong,
+    filterBy,
+    optionsOf,
+    sortedBy,
+  };
 })();

@@ -55,10 +55,12 @@ const marks = (() => {
   function sidesOf(labelled, { from, to, width, isVisible }) {
     const pixel = ({ x }) => ((x - from) / (to - from)) * (width - 100);
     const all = labelled.flatMap(([kind, labels]) =>
-      [...labels].filter(([point]) => isVisible(point)).map(([point, text]) => {
-        const [at, row] = [pixel(point), STYLES[kind].height];
-        return { kind, point, text, at, row, taken: [at - 5, at + 5] };
-      }),
+      [...labels]
+        .filter(([point]) => isVisible(point))
+        .map(([point, text]) => {
+          const [at, row] = [pixel(point), STYLES[kind].height];
+          return { kind, point, text, at, row, taken: [at - 5, at + 5] };
+        }),
     );
     const sides = new Map(labelled.map(([kind]) => [kind, new Map()]));
     for (const mark of all.filter(({ text }) => text)) {
@@ -66,7 +68,9 @@ const marks = (() => {
       const spans = { right: [mark.at, mark.at + length], left: [mark.at - length, mark.at] };
       const others = all.filter((one) => one !== mark && one.row === mark.row);
       const isFree = ([start, end]) =>
-        start >= 0 && end <= width - 100 && others.every(({ taken }) => taken[1] < start || end < taken[0]);
+        start >= 0 &&
+        end <= width - 100 &&
+        others.every(({ taken }) => taken[1] < start || end < taken[0]);
       const side = Object.keys(spans).find((one) => isFree(spans[one]));
       mark.taken = spans[side] ?? mark.taken;
       sides.get(mark.kind).set(mark.point, side);

@@ -34,7 +34,10 @@ const parts = (() => {
   const revisionLink = ({ key, commit, time }) =>
     commit ? commitLink(commit) : link(format.minute(time), "commit", { id: key });
 
-  const changeLink = (one) => [link(breakable(one.name), "change", { id: one.id }), h("small", format.context(one))];
+  const changeLink = (one) => [
+    link(breakable(one.name), "change", { id: one.id }),
+    h("small", format.context(one)),
+  ];
 
   /** Each hash in the phrase that says where a change lies becomes a link. */
   function changePlace({ place, before_commit, after_commit, commits }) {
@@ -43,7 +46,10 @@ const parts = (() => {
       const hash = hashes.find((one) => text.length === 8 && one?.startsWith(text));
       return hash ? commitLink(hash) : text;
     };
-    return format.capital(place).split(/\b([0-9a-f]{8})\b/).map(linked);
+    return format
+      .capital(place)
+      .split(/\b([0-9a-f]{8})\b/)
+      .map(linked);
   }
 
   function sizeWithInterval({ ratio, low, high, before, unit, better }) {
@@ -51,7 +57,8 @@ const parts = (() => {
     return [size(ratio), low !== null && h("small", `${size(low)} to ${size(high)}`)];
   }
 
-  const log = (name, text) => h("pre.log", { tabindex: 0, role: "region", "aria-label": name }, text);
+  const log = (name, text) =>
+    h("pre.log", { tabindex: 0, role: "region", "aria-label": name }, text);
   const logs = (run) =>
     run.logs.map(({ name, text }) => [h("p.caption", `The end of ${name}`), log(name, text)]);
 
@@ -124,6 +131,7 @@ const parts = (() => {
 
   return {
     link,
+    breakable,
     button,
     section,
     field,

@@ -55,7 +55,8 @@ const plot = (() => {
   /** Plotly would give only the powers of ten a unit. `low` and `high` are logarithms. */
   function logTicks([low, high], size, unit) {
     const [span, ticks] = [high - low, []];
-    const fine = span > 0.3 ? [1, 1.5, 2, 3, 4, 5, 7] : Array.from({ length: 45 }, (_, at) => 1 + at / 5);
+    const fine =
+      span > 0.3 ? [1, 1.5, 2, 3, 4, 5, 7] : Array.from({ length: 45 }, (_, at) => 1 + at / 5);
     const steps = span > 3 ? [1] : span > 1 ? [1, 2, 5] : fine;
     for (let power = Math.floor(low); power <= high; power += Math.ceil(span / 8)) {
       ticks.push(...steps.map((step) => step * 10 ** power));

@@ -19,7 +19,8 @@ const verdicts = (() => {
   function verdictOf(a, b, tolerance) {
     if (!["ok", "skipped", "absent", "not measured"].includes(b.status)) return ["failed"];
     if ([a.status, b.status].includes("not measured")) return ["not measured"];
-    if (b.status !== "ok") return [b.status === "absent" && a.status === "ok" ? "removed" : "skipped"];
+    if (b.status !== "ok")
+      return [b.status === "absent" && a.status === "ok" ? "removed" : "skipped"];
     if (a.status !== "ok") return [["absent", "skipped"].includes(a.status) ? "new" : "fixed"];
     if (a.value === null || b.value === null || a.series.unit !== b.series.unit) {
       return ["unknown", "the units differ"];
@@ -75,12 +76,16 @@ const verdicts = (() => {
   function geometricMean(rows) {
     const usable = rows.filter((row) => row.ratio > 0 && row.before > 0);
     if (!usable.length) return null;
-    const common = (key) => (usable.every((row) => row[key] === usable[0][key]) ? usable[0][key] : "");
+    const common = (key) =>
+      usable.every((row) => row[key] === usable[0][key]) ? usable[0][key] : "";
     const better = common("better") || "lower";
     const logs = usable.map((row) => Math.log(row.ratio) * (row.better === better ? 1 : -1));
     const ratio = Math.exp(logs.reduce((sum, one) => sum + one, 0) / logs.length);
     const size = format.size({ ratio, before: 1, unit: common("unit"), better });
-    return [size, h("small", common("better") ? `${better} is better` : "in cost, so lower is better")];
+    return [
+      size,
+      h("small", common("better") ? `${better} is better` : "in cost, so lower is better"),
+    ];
   }
 
   function summary(rows) {
@@ -97,7 +102,9 @@ const verdicts = (() => {
 
   function rowsTable(rows, labels, showsAll) {
     const value = ({ status, value, series }) =>
-      ["ok", "absent"].includes(status) ? format.quantity(value, series?.unit) : parts.badge(status);
+      ["ok", "absent"].includes(status)
+        ? format.quantity(value, series?.unit)
+        : parts.badge(status);
     const name = (row) => {
       const hasOverlay = row.a.series && row.a.series.id !== row.id;
       return parts.seriesLink(row, hasOverlay ? { with: row.a.series.id } : {});
@@ -107,7 +114,13 @@ const verdicts = (() => {
       { label: "Verdict", cell: (row) => [parts.badge(row.verdict), h("small", row.reason)] },
       { label: labels[0], kind: "number", cell: (row) => value(row.a) },
       { label: labels[1], kind: "number", cell: (row) => value(row.b) },
-      { key: "change", label: "Change", kind: "number", cell: format.size, sort: (row) => row.size },
+      {
+        key: "change",
+        label: "Change",
+        kind: "number",
+        cell: format.size,
+        sort: (row) => row.size,
+      },
       { label: "Recent runs", kind: "picture", cell: parts.sparkline },
     ];
     const each = ALL.map((verdict) => [verdict, format.capital(verdict)]);
@@ -118,7 +131,15 @@ const verdicts = (() => {
     const filters = [{ key: "show", label: "Show", values, options, usual }, listing.METRIC_FILTER];
     const words = (row) => [row.name, row.machine, row.variant];
     const empty = "No such row. Choose All under Show to see every result.";
-    return listing.create({ rows, columns, words, empty, filters, noun: ["row"], pageSize: showsAll ? 25 : 100 });
+    return listing.create({
+      rows,
+      columns,
+      words,
+      empty,
+      filters,
+      noun: ["row"],
+      pageSize: showsAll ? 25 : 100,
+    });
   }
 
   function create(rows, labels, tolerance, { showsAll = false } = {}) {
@@ -134,7 +155,10 @@ const verdicts = (() => {
       parts.link(format.seriesName(one), "run", { id: one.run }),
       h("small", format.list(format.context({ ...one, branch: dom.site.branch }), one.problem)),
     ];
-    const against = (one) => [parts.commitLink(one.against), one.is_parent && h("small", "its parent")];
+    const against = (one) => [
+      parts.commitLink(one.against),
+      one.is_parent && h("small", "its parent"),
+    ];
     const columns = [
       { label: "Benchmark", cell: name },
       { label: "Verdict", cell: (one) => parts.badge(one.verdict) },

@@ -30,7 +30,12 @@ dom.renderPage(async () => {
     { key: "value", ...parts.quantityColumn("Latest", "value") },
     { key: "average", ...parts.quantityColumn("30-day average", "average") },
     { key: "change", label: "Against average", kind: "number", cell: againstAverage, sort: size },
-    { key: "measured", label: "Last measured", kind: "number", cell: (one) => format.day(one.measured) },
+    {
+      key: "measured",
+      label: "Last measured",
+      kind: "number",
+      cell: (one) => format.day(one.measured),
+    },
     { label: "Recent runs", kind: "picture", cell: parts.sparkline },
   ];
   const filters = [
@@ -42,7 +47,8 @@ dom.renderPage(async () => {
   ];
   const words = (one) => [one.name, one.machine, one.variant, one.branch];
   const { series } = await data.loadCatalog();
-  const weight = (one) => (one.live ? Math.abs(Math.log(one.change?.ratio || 1)) : Date.parse(one.measured));
+  const weight = (one) =>
+    one.live ? Math.abs(Math.log(one.change?.ratio || 1)) : Date.parse(one.measured);
   const rows = listing.sortedBy(listing.sortedBy(series, weight, true), rank);
   const table = listing.create({ rows, columns, filters, words, noun: ["series", "series"] });
   return [dom.h("h1", "Benchmarks"), table];

@@ -94,7 +94,11 @@
     if (explained) await data.loadScript("assets/explanation.js");
     const failed = change.kind === "failure" && (await data.loadRun(change.after_run));
     const { before, after, now, unit, size, evidence, bisect } = change;
-    const about = format.list(format.context(change), `${change.better} is better`, !change.live && "the series has ended");
+    const about = format.list(
+      format.context(change),
+      `${change.better} is better`,
+      !change.live && "the series has ended",
+    );
     const noEvidence = [
       h("p", "It has not been measured again. The history is all the evidence so far."),
       bisect && parts.command(bisect, "This confirms it, and looks for the commit."),
@@ -102,7 +106,7 @@
     const firstAfter = series.points.find((point) => point.path === change.after_run);
     const multiple = size !== null && (size < 1000 ? `${format.integer(size)}×` : "over 1,000×");
     return [
-      h("h1", series.name),
+      h("h1", parts.breakable(series.name)),
       h("p.lead", parts.changeBadge(change), " ", about),
       parts.tiles([
         ["Change", format.size(change)],

@@ -34,9 +34,19 @@
       { key: "since", label: "From", isDate: true, fits: (one, first) => day(one) >= first },
       { key: "until", label: "To", isDate: true, fits: (one, last) => day(one) <= last },
     ];
-    const words = (one) => [one.name, one.machine, one.variant, one.place, one.id, one.group, one.note];
+    const words = (one) => [
+      one.name,
+      one.machine,
+      one.variant,
+      one.place,
+      one.id,
+      one.group,
+      one.note,
+    ];
     const hashes = (one) => [one.before_commit, one.after_commit, one.merge, ...one.commits];
-    const rows = listing.sortedBy(changes, ({ open, is_notable }) => (open ? 0 : is_notable ? 1 : 2));
+    const rows = listing.sortedBy(changes, ({ open, is_notable }) =>
+      open ? 0 : is_notable ? 1 : 2,
+    );
     const empty = "No such change. Choose All under State to see those that are not open.";
     return listing.create({ rows, columns, filters, words, hashes, empty, noun: ["change"] });
   }
@@ -51,7 +61,14 @@
       { label: "Log", cell: (one) => parts.link("The build's log", "commit", { id: one.key }) },
     ];
     const [words, hashes] = [(one) => [one.subject], (one) => [one.commit]];
-    const table = listing.ifLong({ rows, columns, words, hashes, noun: ["commit"], scope: "builds" });
+    const table = listing.ifLong({
+      rows,
+      columns,
+      words,
+      hashes,
+      noun: ["commit"],
+      scope: "builds",
+    });
     return rows.length && parts.section("Builds that failed", table);
   }
 

@@ -4,7 +4,8 @@
 (() => {
   const { h, view } = dom;
   const MAX_LOGS = 3;
-  const runName = (run) => format.list(run.name, format.context({ ...run, branch: dom.site.branch }));
+  const runName = (run) =>
+    format.list(run.name, format.context({ ...run, branch: dom.site.branch }));
 
   function commitFacts(commit, revision, { revisions }) {
     const web = commit && dom.site.commitUrl?.replaceAll("{commit}", commit);
@@ -14,7 +15,10 @@
     const isElsewhere = revision?.places.length && !revision.on_main_branch && dom.site.branch;
     const compare = before && parts.link("compare", "compare", { a: before.key, b: revision.key });
     const facts = parts.facts([
-      ["Commit", commit && [h("code", commit), " ", revision?.tags.map((tag) => h("span.tag", tag))]],
+      [
+        "Commit",
+        commit && [h("code", commit), " ", revision?.tags.map((tag) => h("span.tag", tag))],
+      ],
       ["Author", revision?.author],
       ["Date", revision && format.minute(revision.time)],
       ["Branch", isElsewhere && `It is not on ${dom.site.branch}.`],
@@ -36,7 +40,12 @@
       const stopped = `The build${variant}, which stops ${format.count(1 + rest.length, "run")}`;
       const link = parts.link(isBuild ? stopped : runName(run), "run", { id: run.path });
       const logs = parts.logs(await data.loadRun(run.path));
-      return h("div.card.padded", h("h3", link), h("p", parts.runBadge(run), " ", run.reason), logs);
+      return h(
+        "div.card.padded",
+        h("h3", link),
+        h("p", parts.runBadge(run), " ", run.reason),
+        logs,
+      );
     };
     const cards = await Promise.all(groups.slice(0, MAX_LOGS).map(card));
     const more = groups.length > MAX_LOGS && h("p", `Runs lists all ${groups.length} failures.`);
@@ -51,7 +60,13 @@
       { label: "Where", kind: "prose", cell: parts.changePlace },
     ];
     const words = (one) => [one.name, one.machine, one.variant];
-    const table = listing.ifLong({ rows: changes, columns, words, noun: ["change"], scope: "changes" });
+    const table = listing.ifLong({
+      rows: changes,
+      columns,
+      words,
+      noun: ["change"],
+      scope: "changes",
+    });
     return changes.length && parts.section("Changes", table);
   }
 
@@ -81,7 +96,10 @@
     const { path } = sampled.find((run) => run.path === view.get("run")) ?? sampled[0];
     const run = await data.loadRun(path);
     const isOfGpus = ({ name, metric }) => !name && metric.startsWith("gpu_");
-    const tile = ({ metric, value, unit }) => [metric, value !== null && format.quantity(value, unit)];
+    const tile = ({ metric, value, unit }) => [
+      metric,
+      value !== null && format.quantity(value, unit),
+    ];
     const options = sampled.map((one) => [one.path, runName(one)]);
     return parts.section(
       "GPU telemetry",
@@ -92,8 +110,14 @@
   }
 
   function runsSection(runs) {
-    const name = (run) => [parts.link(runName(run), "run", { id: run.path }), h("small", run.reason)];
-    const file = (run) => (name) => [h("a", { href: parts.fileAddress(run.path, name) }, name), " "];
+    const name = (run) => [
+      parts.link(runName(run), "run", { id: run.path }),
+      h("small", run.reason),
+    ];
+    const file = (run) => (name) => [
+      h("a", { href: parts.fileAddress(run.path, name) }, name),
+      " ",
+    ];
     const columns = [
       { label: "Run", cell: name },
       { label: "Status", cell: parts.runBadge },
@@ -103,7 +127,10 @@
     ];
     const rows = listing.sortedBy(runs, (run) => !run.has_failed);
     const words = (run) => [runName(run), run.status, run.purpose];
-    return parts.section("Runs", listing.ifLong({ rows, columns, words, noun: ["run"], scope: "runs" }));
+    return parts.section(
+      "Runs",
+      listing.ifLong({ rows, columns, words, noun: ["run"], scope: "runs" }),
+    );
   }
 
   dom.renderPage(async () => {
@@ -113,8 +140,14 @@
     if (!revision && !commit) throw new dom.NotFound(`This site has no commit "${name}".`);
     const isHere = (one) => commit && one.commits.some((hash) => hash.startsWith(commit));
     const title = commit ? `Commit ${format.shortHash(commit)}` : format.minute(revision.time);
-    const top = [h("h1", title), h("p.lead", revision ? revision.subject : "It has not been measured.")];
-    const [facts, changes] = [commitFacts(commit, revision, catalog), changesSection(all.filter(isHere))];
+    const top = [
+      h("h1", title),
+      h("p.lead", revision ? revision.subject : "It has not been measured."),
+    ];
+    const [facts, changes] = [
+      commitFacts(commit, revision, catalog),
+      changesSection(all.filter(isHere)),
+    ];
     if (!revision) return [top, facts, changes];
     const { runs, cases, comparisons } = await data.loadRevision(revision);
     return [

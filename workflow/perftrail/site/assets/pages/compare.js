@@ -17,7 +17,8 @@
   const placesOn = (side, revision) => revision.places.filter((place) => isOn(side, place));
   const hasMatch = (side, revision, place) =>
     placesOn(side, revision).some((own) => placeName(own) === placeName(place));
-  const isCommon = (revision) => placesOn("a", revision).some((one) => hasMatch("b", revision, one));
+  const isCommon = (revision) =>
+    placesOn("a", revision).some((one) => hasMatch("b", revision, one));
 
   /** The newest that fits, on the configured branch if possible. */
   function newest({ revisions }, fits) {
@@ -63,7 +64,7 @@
       ` (${names.join(", ")}), so those series are not measured there. `,
       offer
         ? ["The newest commit that both sides have is ", linkTo(describe(offer), state), "."]
-        : "No other commit was measured on both.",
+        : `The two sides have no ${placesDiffer() ? "" : "other "}commit in common.`,
     );
   }
 
@@ -72,7 +73,11 @@
     const last = comparisons.findLast((one) => one.is_parent) ?? comparisons.at(-1);
     if (revision.places.length) return null;
     const text = `${format.revisionName(revision)} was measured only in turns with other commits. `;
-    return h("p.note", text, last && linkTo("Its comparison", { a: last.against, b: revision.key }));
+    return h(
+      "p.note",
+      text,
+      last && linkTo("Its comparison", { a: last.against, b: revision.key }),
+    );
   }
 
   function compareCommand(a, b) {
@@ -92,11 +97,18 @@
     }
     const casesOn = (side, { cases }) => cases.filter((one) => isOn(side, one));
     const keyOf = (one) => `${placeName(one)}\n${one.name}`;
-    const rows = verdicts.rowsOf(casesOn("a", before), casesOn("b", after), keyOf, catalog.tolerance);
+    const rows = verdicts.rowsOf(
+      casesOn("a", before),
+      casesOn("b", after),
+      keyOf,
+      catalog.tolerance,
+    );
     if (!rows.length) {
       const offer = newest(catalog, isCommon);
       const link = offer && linkTo(describe(offer), { a: offer.key, b: offer.key });
-      const rest = link ? ["The newest that both have is ", link, "."] : "They have none in common.";
+      const rest = link
+        ? ["The newest that both have is ", link, "."]
+        : "They have none in common.";
       return h("p.note", "These commits were not measured on the chosen sides. ", rest);
     }
     return [
@@ -114,7 +126,8 @@
 
   function sideControls(side, revision, catalog) {
     function onPlace() {
-      const common = placesDiffer() && (isCommon(named("b")) ? named("b") : newest(catalog, isCommon));
+      const common =
+        placesDiffer() && (isCommon(named("b")) ? named("b") : newest(catalog, isCommon));
       if (common) view.set({ a: common.key, b: common.key });
       dom.renderAgain();
     }
@@ -125,7 +138,9 @@
     const menus = PLACE_KEYS.map((key) => {
       const names = listing.optionsOf(catalog.series, (series) => [series[key]]);
       const options = [["", "Like with like"], ...names];
-      return names.length > 1 && parts.menu(`${side}_${key}`, format.capital(key), options, onPlace);
+      return (
+        names.length > 1 && parts.menu(`${side}_${key}`, format.capital(key), options, onPlace)
+      );
     });
     const revisions = catalog.revisions.toReversed().map(revisionOption);
     const label = revision.commit ? "Commit" : "Time";
@@ -144,7 +159,10 @@
   }
 
   dom.renderPage(async () => {
-    const [catalog] = await Promise.all([data.loadCatalog(), data.loadScript("assets/verdicts.js")]);
+    const [catalog] = await Promise.all([
+      data.loadCatalog(),
+      data.loadScript("assets/verdicts.js"),
+    ]);
     if (!catalog.revisions.length) throw new dom.NotFound("Nothing has been measured yet.");
     const [a, b] = await chooseRevisions(catalog);
     view.set({ a: a.key, b: b.key });

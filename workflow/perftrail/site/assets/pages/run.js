@@ -34,7 +34,7 @@
     const value = ({ status, value, unit }) =>
       status === "ok" ? h("strong", format.quantity(value, unit)) : parts.badge(status);
     const columns = [
-      { label: "Result", cell: (row) => row.name },
+      { label: "Result", cell: (row) => parts.breakable(row.name) },
       { label: "Value", kind: "number", cell: value },
       parts.quantityColumn("Lowest", "min"),
       parts.quantityColumn("Highest", "max"),
@@ -55,7 +55,10 @@
     const what = status === "build_failed" ? "The build that failed" : "What was run";
     const shown = [
       again && parts.command(again, "Measure it again, from the working folder:"),
-      command && [h("p.caption", `${what}, in folders that were temporary:`), parts.log(what, command)],
+      command && [
+        h("p.caption", `${what}, in folders that were temporary:`),
+        parts.log(what, command),
+      ],
     ];
     return (again || command) && parts.section("Command", shown);
   }
@@ -70,7 +73,7 @@
     const author = commit && h("small", `${commit.author} ${format.minute(commit.time)}`);
     return parts.facts([
       ["Commit", commit && [parts.revision(commit), author]],
-      ["Cause", reason],
+      ["Cause", reason && parts.breakable(reason)],
       ["Notes", notes.join("; ")],
       ["In turns with", compared.length && compared.map((hash) => [parts.commitLink(hash), " "])],
       ["Run", h("code", id)],

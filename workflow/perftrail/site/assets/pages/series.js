@@ -78,7 +78,7 @@
     const lead = format.list(about, owner && `Owner: ${owner}`);
     const search = { q: series.benchmark.split("/")[0], metrics: "all" };
     return [
-      h("h1", name),
+      h("h1", parts.breakable(name)),
       h("p.lead", lead, " · ", parts.link("related series", "benchmarks", search)),
       parts.tiles([
         [series.live ? "Latest" : "Last value", parts.valueOrStatus(series, unit)],
