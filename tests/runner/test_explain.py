@@ -207,9 +207,9 @@ def work():
 work.__code__ = work.__code__.replace(co_name="a\\nb", co_qualname="a\\nb")
 work()"""
     recording = PySpyRecording(0.5)
-    with subprocess.Popen([sys.executable, "-c", script]) as program:
-        with recording.attached_to(program.pid):
-            program.wait()
+    program = subprocess.Popen([sys.executable, "-c", script])
+    with recording.attached_to(program.pid):
+        program.wait()
     assert recording.profile().seconds > 0
 
 
