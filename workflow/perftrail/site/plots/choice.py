@@ -1,6 +1,7 @@
 """This module chooses the plots to draw. Each takes 50 ms, and the browser draws the rest."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from perftrail.model.changes import Change
 from perftrail.model.jobs import title_suffix
@@ -15,15 +16,16 @@ _MAX_FOR_CHANGES = 24
 
 def chosen_series(history: History, changes: Sequence[Change]) -> list[Series]:
     """Choose all if they are few, or else those with the largest open changes or improvements."""
-    series, limit = history.series, history.site.max_plots
-    if len(series) <= limit:
-        return series
+    limit = history.site.max_plots
+    at_least = sum(len(case.parts[-1].layout.results) for case in history.cases)
+    if at_least <= limit and len(history.series) <= limit:  # listing all series takes a while
+        return history.series
     notable = (change for change in changes if change.is_notable)
     ranked = sorted(notable, key=lambda change: (not change.open, -change.cost))
-    keys = list(dict.fromkeys((change.branch, change.series) for change in ranked))
-    wanted = set(keys[: min(limit, _MAX_FOR_CHANGES)])
-    names = {key.benchmark for _, key in wanted}
-    return [s for s in series if s.benchmark in names and (s.branch, s.key) in wanted]
+    cases = {(change.branch, change.series): change.case for change in ranked}
+    wanted = dict(islice(cases.items(), min(limit, _MAX_FOR_CHANGES)))
+    series = (one for case in history.cases if case.id in wanted.values() for one in case.series)
+    return [one for one in series if (one.branch, one.key) in wanted]
 
 
 def chosen_telemetry(history: History) -> dict[str, tuple[str, IndexedRun]]:
