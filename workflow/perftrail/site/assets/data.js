@@ -85,7 +85,7 @@ const data = (() => {
   /** An address may name a revision by a tag, or by the start of its hash. */
   function findRevision(name) {
     const exact = catalog.byKey.get(name) ?? catalog.revisions.find((r) => r.tags.includes(name));
-    const fitting = ({ commit }) => name.length >= 4 && commit?.startsWith(name.toLowerCase());
+    const fitting = ({ key }) => name && key.startsWith(name);
     const found = exact ? [exact] : catalog.revisions.filter(fitting);
     return found.length === 1 ? found[0] : null;
   }
