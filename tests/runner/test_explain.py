@@ -36,7 +36,7 @@ def test_a_kernel_is_named_with_the_lines_that_the_commit_changed_in_it(scripted
     (kernel,) = case.explanation.kernels
     assert (kernel.name, kernel.before, kernel.after) == (SOFTMAX, *map(pytest.approx, (1.1, 2.9)))
     assert FORMATS["table"](cases).split("\n")[:2] == [
-        f'bench/t is 2.5 times slower since {scripted.commits[1][:8]} "Fuse the mask"',
+        f'bench/t is 2.51 times slower since {scripted.commits[1][:8]} "Fuse the mask"',
         "100% of that is in softmax_rows (src/attention.cu, changed by this commit): "
         "1.10 s -> 2.90 s",
     ]
