@@ -92,9 +92,8 @@ def _case_records(at: _CaseAtRevision) -> Iterator[dict[str, object]]:
     case, runs = at.case, [at.case.runs[number] for number in at.runs]
     levels = _levels(case, at.runs)
     hardware = case.run_columns.hardware
-    for name, number in {
-        run.hardware: hardware[n] for run, n in zip(runs, at.runs, strict=True)
-    }.items():
+    numbers = {case.runs[run].hardware: hardware[run] for run in at.runs}
+    for name, number in numbers.items():
         own = levels.at(np.flatnonzero(hardware[levels.runs] == number))
         yield {
             "anchor": case.anchor,
@@ -135,10 +134,7 @@ def _comparisons(key: str, parts: Sequence[RunPart], history: History) -> Iterat
         run = history.runs.compared_run(part)
         if not run or run.comparison.explanation or key not in run.comparison.commits[1:]:
             continue
-        better = {
-            key: result.better
-            for key, result in zip(part.layout.series, part.layout.results, strict=True)
-        }
+        better = dict(zip(part.layout.series, (r.better for r in part.layout.results), strict=True))
         for series in run.comparison.series:
             where = run.run_id, run.hardware, run.host, run.measured_at, run.duration
             spans = Observation(run.comparison, series, *where).spans

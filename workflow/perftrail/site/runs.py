@@ -91,7 +91,6 @@ class RunTables:
         return _description(report, place) | {
             "reason": parts[0].run.traits.problem,
             "has_failed": parts[0].run.traits.has_failed,
-            "revision": parts[0].run.revision,
             "results": results,
             "again": can_repeat and commands.to_repeat(report, self._history.site),
             "explanation": explanation_record(report, self._folder),

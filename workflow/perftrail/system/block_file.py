@@ -38,11 +38,10 @@ class BlockFile:
         """The file is never there half-written: while it is appended to, only the link is."""
         if self._is_start_of(blocks):
             self._made = dict(self._known)
+            end = {key: make for key, make in blocks.items() if key not in self._known}
             self._file.unlink(missing_ok=True)
             with self._link.open("ab") as file:
-                file.writelines(
-                    self._contents(dict(islice(blocks.items(), len(self._known), None)))
-                )
+                file.writelines(self._contents(end))
             os.link(self._link, self._file)
             save_cached(self._listing, self._made)
             return
