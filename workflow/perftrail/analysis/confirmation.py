@@ -110,7 +110,7 @@ def _refute(change: Change, root: Span, series: Series) -> Change:
     seen = f"measured again in turns: {describe_difference(root)}"
     if root.difference.verdict is Verdict.UNKNOWN:
         return replace(change, reason=f"{change.reason}; {seen}")
-    hardware = next(run.hardware for run in series.case.runs if run.run_id == change.after_run)
+    hardware = series.case.run_columns.with_id(change.after_run).hardware
     if root.observation.hardware == hardware and older_commit_moved(root, change):
         reason = f"the older commit has moved too; {seen}"
         change = replace(change, environment=change.environment or (_OLD_COMMIT_MOVED,))

@@ -61,20 +61,17 @@ def _regressed(plan: Plan, folder: Folder) -> Iterator[str]:
 def _failed(plan: Plan, folder: Folder) -> Iterator[str]:
     """Cases whose latest run failed are described in full. Older failures only list commits."""
     failed = [run for run in plan.index.newest.values() if run.traits.has_failed]
-    configured = (
-        (case for case in plan.history.cases if case.key in plan.context.configured)
-        if failed
-        else ()
-    )
+    if not failed:  # arranging the runs into cases takes a while
+        return
+    configured = (case for case in plan.history.cases if case.key in plan.context.configured)
     failing = {case.latest.part.run.listed for case in configured if case.is_failing}
     yield from describe_failures({folder.runs / p: r for p, r in load_runs(folder, failing)})
     older: dict[str, dict[str, None]] = {}
     for run in (failed[at] for at in commit_order(failed)):
         if run.commit and run.listed not in failing:
             is_build = run.traits.status is Status.BUILD_FAILED
-            older.setdefault("the build" if is_build else run.key.benchmark, {})[
-                run.commit.short
-            ] = None
+            what = "the build" if is_build else run.key.benchmark
+            older.setdefault(what, {})[run.commit.short] = None
     for what, commits in older.items():
         more = f" and {len(commits) - _LISTED:,} older" if len(commits) > _LISTED else ""
         yield printable(f"Earlier, {what} failed at {', '.join(list(commits)[-_LISTED:])}{more}.")

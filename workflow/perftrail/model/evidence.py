@@ -187,6 +187,10 @@ class ComparedRun(NamedTuple):
             report.machine, report.variant, case.benchmark, case.params, report.comparison, *run
         )
 
+    def observation_of(self, series: SeriesComparison) -> Observation:
+        where = self.run_id, self.hardware, self.host, self.measured_at, self.duration
+        return Observation(self.comparison, series, *where)
+
 
 class Explained(NamedTuple):
     comparison: Comparison
@@ -218,13 +222,11 @@ class CaseEvidence:
             tries[comparison.id] = Explained(comparison, explanation, run.run_id)
             return
         self.comparisons[comparison.id] = comparison
-        where = run.run_id, run.hardware, run.host, run.measured_at, run.duration
         for series in comparison.series:
             params = params_json(series.params)
             key = SeriesKey(run.machine, run.variant, series.benchmark, params, series.metric)
             evidence = self.of_failures if series.sought else self.of_levels
-            observation = Observation(comparison, series, *where)
-            evidence.setdefault(key, Evidence()).observations.append(observation)
+            evidence.setdefault(key, Evidence()).observations.append(run.observation_of(series))
 
 
 class StoredEvidence(dict[str, CaseEvidence]):

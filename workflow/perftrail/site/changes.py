@@ -22,12 +22,12 @@ _OF_CHANGE = (
     *("id", "kind", "state", "shape", "open", "is_notable", "before", "after", "now", "ratio"),
     *("unit", "size", "reason", "note"),
 )
-_CHANGE = (*_OF_CHANGE, "series", "at", "place", "evidence", "explanation_run")
-_PLACE_OF_CHANGE = (
+_CHANGE = (*_OF_CHANGE, "series", "at", "location", "evidence", "explanation_run")
+_LOCATION_OF_CHANGE = (
     *("place", "group", "before_commit", "after_commit", "culprit", "merge", "subject", "author"),
 )
-_PLACE = (
-    *(*_PLACE_OF_CHANGE, "commits", "candidate_count", "group_size", "time"),
+_LOCATION = (
+    *(*_LOCATION_OF_CHANGE, "commits", "candidate_count", "group_size", "time"),
     *("before_run", "after_run", "a", "b", "bisect", "explain"),
 )
 
@@ -35,18 +35,19 @@ _PLACE = (
 @dataclass(frozen=True)
 class PlacedChange:
     change: Change
-    case: CaseHistory
     series: Series
     time: datetime
     """That of its only commit if that has any run, or else of the first run after it."""
 
+    @property
+    def case(self) -> CaseHistory:
+        return self.series.case
+
     @cached_property
     def position(self) -> int:
         """Return the index in the series of the first run after the change, or else the last."""
-        runs, after = (
-            self.series.points.run_numbers,
-            self.case.run_columns.numbers[self.change.after_run],
-        )
+        runs = self.series.points.run_numbers
+        after = self.case.run_columns.numbers[self.change.after_run]
         return min(int(np.searchsorted(runs, after)), len(runs) - 1)
 
     @cached_property
@@ -88,30 +89,29 @@ class PlacedChange:
 def placed_changes(history: History, changes: Sequence[Change]) -> list[PlacedChange]:
     wanted = {(change.branch, change.benchmark) for change in changes}
     owners = {
-        (series.branch, series.key): (case, series)
-        for case in history.cases
-        for series in case.series
+        (series.branch, series.key): series
+        for series in history.series
         if (series.branch, series.benchmark) in wanted
     }
     placed = []
     for change in changes:
-        case, series = owners[change.branch, change.series]
+        series = owners[change.branch, change.series]
         own = history.runs.by_revision.get(change.only_commit or "")
         commit = own[0].run.commit if own else None
-        time = commit.time if commit else case.run_columns.with_id(change.after_run).time
-        placed.append(PlacedChange(change, case, series, time))
+        time = commit.time if commit else series.case.run_columns.with_id(change.after_run).time
+        placed.append(PlacedChange(change, series, time))
     return placed
 
 
 def changes_file(history: History, placed: Sequence[PlacedChange]) -> File:
     """One commit can change thousands of series, so what those have in common is listed once."""
     sizes = Counter(item.change.group for item in placed)
-    ranges, places = dict[tuple[str, ...], int](), dict[tuple[object, ...], int]()
+    ranges, locations = dict[tuple[str, ...], int](), dict[tuple[object, ...], int]()
     rows = []
     for item in placed:
         change, commits = item.change, ranges.setdefault(item.commits, len(ranges))
-        place = (
-            *attrgetter(*_PLACE_OF_CHANGE)(change),
+        location = (
+            *attrgetter(*_LOCATION_OF_CHANGE)(change),
             *(commits, len(change.candidates), sizes[change.group], item.time),
             *(item.before.path, item.after.path, *item.revisions.values()),
             *(item.bisect, item.explain),
@@ -121,11 +121,11 @@ def changes_file(history: History, placed: Sequence[PlacedChange]) -> File:
         rows.append(
             (
                 *attrgetter(*_OF_CHANGE)(change),
-                *(item.series.id, item.position, places.setdefault(place, len(places))),
+                *(item.series.id, item.position, locations.setdefault(location, len(locations))),
                 *(evidence, run_at(change.culprit, change.explanation_run)),
             )
         )
-    tables = {"changes": packed(_CHANGE, rows), "places": packed(_PLACE, places)}
+    tables = {"changes": packed(_CHANGE, rows), "locations": packed(_LOCATION, locations)}
     return data_file("changes", tables | {"ranges": list(ranges)})
 
 
@@ -133,7 +133,9 @@ def _side_run(
     history: History, case: CaseHistory, commit: str | None, any_side: str | None
 ) -> str | None:
     """Return the path of a comparison's run at a commit, given the id of any of its runs."""
-    parts = history.runs.by_revision.get(commit or "", ()) if any_side else ()
+    if not (commit and any_side):
+        return None
+    parts = history.runs.by_revision.get(commit, ())
     own = (part.run for part in parts if part.layout.case_key == case.key)
-    sides = (run for run in own if comparison_of(run.run_id) == comparison_of(any_side or ""))
+    sides = (run for run in own if comparison_of(run.run_id) == comparison_of(any_side))
     return next((run.listed.path for run in sides), None)

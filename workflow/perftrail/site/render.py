@@ -23,13 +23,11 @@ from perftrail.store.history.write import History
 from perftrail.store.stamps import Stamp
 from perftrail.system.derived_files import DerivedFiles
 from perftrail.system.disk import files_in, write_atomically
-from perftrail.system.memory import without_garbage_collection
 
 _DRAWN_IN_THE_BROWSER = ("benchmarks", "changes", "change", "commit", "compare", "series", "run")
 _ASSETS = Path(__file__).with_name("assets")
 
 
-@without_garbage_collection()
 def render_site(history: History, folder: Folder, changes: Sequence[Change]) -> None:
     """The front page is written last, and then outdated files go."""
     site, live = folder.site, live_series(history.cases, history.context)

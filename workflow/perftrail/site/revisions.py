@@ -11,7 +11,6 @@ import numpy as np
 
 from perftrail.analysis.comparison.describe import describe_problem
 from perftrail.analysis.gate.levels import level_of
-from perftrail.model.evidence import Observation
 from perftrail.model.names import file_name, label, params_json
 from perftrail.model.report import Better
 from perftrail.model.units import shown_unit
@@ -136,9 +135,7 @@ def _comparisons(key: str, parts: Sequence[RunPart], history: History) -> Iterat
             continue
         better = dict(zip(part.layout.series, (r.better for r in part.layout.results), strict=True))
         for series in run.comparison.series:
-            where = run.run_id, run.hardware, run.host, run.measured_at, run.duration
-            spans = Observation(run.comparison, series, *where).spans
-            span = spans[run.comparison.commits.index(key, 1) - 1]
+            span = run.observation_of(series).spans[run.comparison.commits.index(key, 1) - 1]
             yield {
                 "benchmark": series.benchmark,
                 "params": series.params,

@@ -142,14 +142,14 @@ const data = (() => {
 
   /** Gives them in the order of changes.json. `commits` are those that a change may lie at. */
   async function loadChanges() {
-    const [{ changes, places, ranges }, { byId }] = await Promise.all([
+    const [{ changes, locations, ranges }, { byId }] = await Promise.all([
       load("changes"),
       loadCatalog(),
     ]);
-    const shared = unpack(places).map((place) => ({ ...place, commits: ranges[place.commits] }));
+    const shared = unpack(locations).map((one) => ({ ...one, commits: ranges[one.commits] }));
     return unpack(changes).map((change) => {
       const { name, machine, variant, branch, better, live } = byId.get(change.series);
-      return { name, machine, variant, branch, better, live, ...change, ...shared[change.place] };
+      return { name, machine, variant, branch, better, live, ...change, ...shared[change.location] };
     });
   }
 
